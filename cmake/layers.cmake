@@ -1,0 +1,54 @@
+# Each layer is a target that names the layers below it, so a dependency that points outward
+# fails to link.
+
+function(onceguard_add_directory directory)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+    add_subdirectory(${directory})
+  endif()
+endfunction()
+
+function(onceguard_add_directories_below parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH directory)
+    add_subdirectory(${directory})
+  endforeach()
+endfunction()
+
+function(onceguard_set_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+                         -Wno-missing-field-initializers $<$<BOOL:${ONCEGUARD_WERROR}>:-Werror>)
+endfunction()
+
+# Takes every .cpp file of the calling directory, unless SOURCES names them.
+function(_onceguard_fill_target target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
+  target_sources(${target} PRIVATE ${arg_SOURCES})
+  target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  onceguard_set_warnings(${target})
+endfunction()
+
+# onceguard_layer(<name> [SOURCES ...] [PUBLIC ...] [PRIVATE ...]) makes onceguard_<name>.
+function(onceguard_layer name)
+  add_library(onceguard_${name} STATIC)
+  _onceguard_fill_target(onceguard_${name} ${ARGN})
+  target_include_directories(onceguard_${name}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(onceguard_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(onceguard_${name} PRIVATE -fno-semantic-interposition)
+  set_property(GLOBAL APPEND PROPERTY ONCEGUARD_LAYERS onceguard_${name})
+endfunction()
+
+# onceguard_program(<target> ...) takes the same arguments. Programs land in the build's top folder.
+function(onceguard_program target)
+  add_executable(${target})
+  _onceguard_fill_target(${target} ${ARGN})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()

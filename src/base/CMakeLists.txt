@@ -1,0 +1,1 @@
+onceguard_layer(base PUBLIC Threads::Threads PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,121 @@
+#include "base/crypto.hpp"
+
+// SHA256_Init and its kin need no heap; an EVP context allocates on every reset.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+
+#include <endian.h>
+#include <pthread.h>
+
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <stdexcept>
+
+namespace onceguard {
+namespace {
+
+using FullDigest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+Digest cut(const FullDigest& full) {
+  Digest digest;
+  std::memcpy(digest.data(), full.data(), digest.size());
+  return digest;
+}
+
+SHA256_CTX* context_in(std::byte* state) {
+  return std::launder(reinterpret_cast<SHA256_CTX*>(state));
+}
+
+// One call to the generator costs as much as a whole claim, so each thread draws many at once.
+struct RandomPool {
+  std::array<Digest, 256> digests;
+  std::size_t left;
+};
+thread_local RandomPool random_pool;
+
+}  // namespace
+
+Hasher::Hasher() {
+  static_assert(sizeof(SHA256_CTX) <= sizeof(state_));
+  SHA256_Init(new (state_.data()) SHA256_CTX);
+}
+
+Hasher& Hasher::add(std::string_view bytes) {
+  SHA256_Update(context_in(state_.data()), bytes.data(), bytes.size());
+  return *this;
+}
+
+Hasher& Hasher::add_field(std::string_view bytes) {
+  const std::uint64_t length = htobe64(bytes.size());
+  return add({reinterpret_cast<const char*>(&length), sizeof length}).add(bytes);
+}
+
+Digest Hasher::finish() {
+  FullDigest full;
+  SHA256_Final(full.data(), context_in(state_.data()));
+  return cut(full);
+}
+
+Digest sign(std::string_view secret, std::string_view message) {
+  FullDigest full;
+  if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
+           reinterpret_cast<const unsigned char*>(message.data()), message.size(), full.data(),
+           nullptr) == nullptr) {
+    throw std::runtime_error("OpenSSL cannot compute an HMAC");
+  }
+  return cut(full);
+}
+
+bool secrets_equal(std::string_view a, std::string_view b) {
+  const Digest first = Hasher{}.add(a).finish();
+  const Digest second = Hasher{}.add(b).finish();
+  return CRYPTO_memcmp(first.data(), second.data(), first.size()) == 0;
+}
+
+Digest random_digest() {
+  RandomPool& pool = random_pool;
+  if (pool.left == 0) {
+    [[maybe_unused]] static const int registered =
+        pthread_atfork(nullptr, nullptr, [] { random_pool.left = 0; });
+    if (RAND_bytes(reinterpret_cast<unsigned char*>(pool.digests.data()), sizeof pool.digests) !=
+        1) {
+      throw std::runtime_error("OpenSSL has no random bytes");
+    }
+    pool.left = pool.digests.size();
+  }
+  return pool.digests[--pool.left];
+}
+
+void append_hex(std::string& out, std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::size_t at = out.size();
+  out.resize(at + 2 * bytes.size());
+  for (const unsigned char byte : bytes) {
+    out[at++] = digits[byte >> 4];
+    out[at++] = digits[byte & 15];
+  }
+}
+
+std::string to_hex(std::string_view bytes) {
+  std::string hex;
+  append_hex(hex, bytes);
+  return hex;
+}
+
+std::optional<std::string> from_hex(std::string_view hex) {
+  if (hex.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (std::size_t at = 0; at < hex.size(); at += 2) {
+    const int high = OPENSSL_hexchar2int(hex[at]);
+    const int low = OPENSSL_hexchar2int(hex[at + 1]);
+    if (high < 0 || low < 0) return std::nullopt;
+    bytes.push_back(static_cast<char>(high << 4 | low));
+  }
+  return bytes;
+}
+
+}  // namespace onceguard

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "base/log.hpp"
+#include "base/time.hpp"
+#include "net/endpoint.hpp"
+#include "net/tls.hpp"
+#include "request/rules.hpp"
+
+namespace onceguard::config {
+
+struct Upstream {
+  net::Endpoint endpoint;
+  bool tls = false;
+
+  bool operator==(const Upstream&) const = default;
+};
+
+// The `limits` section. Its json_depth and multipart_parts are part of the Rules.
+struct Limits {
+  std::size_t header_size = 64 << 10;
+  std::size_t connections = 20'000;
+  std::size_t waiting = 10'000;
+  // All guarded bodies and answers that are in memory at one time.
+  std::size_t buffered = 512 << 20;
+  // For a whole request header, from its first byte.
+  Duration header_timeout = std::chrono::seconds{10};
+  // For a client to send the next piece of its body, or to take the next piece of its answer.
+  Duration body_timeout = std::chrono::seconds{30};
+  // For a client to start its next request.
+  Duration idle_timeout = std::chrono::seconds{75};
+  Duration connect_timeout = std::chrono::seconds{5};
+  // Below the keep-alive time of common servers, so that none closes a connection as it is reused.
+  Duration upstream_idle_timeout = std::chrono::seconds{1};
+  // For unguarded traffic on which nothing moves: long polls, event streams, WebSockets.
+  Duration stream_timeout = std::chrono::hours{1};
+  Duration shutdown_timeout = std::chrono::seconds{30};
+};
+
+struct Admin {
+  net::Endpoint listen;
+  std::string token;
+  std::string claims_token;  // empty: none
+
+  bool operator==(const Admin&) const = default;
+};
+
+enum class LogFormat { text, json };
+
+struct Config {
+  net::Endpoint listen{"127.0.0.1", 8080};
+  // `tls: {certificate, key}`; null for plain HTTP.
+  net::TlsContextPtr tls;
+  std::vector<Upstream> upstreams;
+  // `upstream_tls: {verify, ca, certificate, key}`; set if any upstream is https.
+  net::TlsContextPtr upstream_tls;
+  std::string store = "sqlite:onceguard.db";
+  // 0: the cores that the process may use.
+  unsigned threads = 0;
+  log::Level log_level = log::Level::info;
+  LogFormat log_format = LogFormat::text;
+  std::optional<Admin> admin;
+  Limits limits;
+  std::shared_ptr<const request::Rules> rules;
+  // Things that are allowed but unwise, each a sentence with its file and line.
+  std::vector<std::string> advice;
+};
+
+// "file:line: setting: cause".
+class ConfigError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Reads the file and the message and certificate files that it names. Opens no store.
+Config load_file(const std::string& path);
+
+// The flags of `serve` without a file, as typed; empty where not given.
+struct Flags {
+  std::vector<std::string> upstreams;
+  std::string listen;
+  std::string store;
+  std::string debounce;
+};
+
+// Errors name the flag.
+Config from_flags(const Flags& flags);
+
+}  // namespace onceguard::config

@@ -1,0 +1,3 @@
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+onceguard_layer(core PUBLIC onceguard_base)
+target_include_directories(onceguard_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/crypto.hpp"
+#include "base/time.hpp"
+
+// What a claim leaves in a store. docs/record-format.md gives the bytes.
+namespace onceguard::core {
+
+enum class State : std::uint8_t {
+  running = 1,
+  done = 2,
+  unknown = 3,
+  // The key is free. The record only stands in the way of a claim that was given up for lost and
+  // may still arrive.
+  fence = 4,
+};
+
+std::string_view name_of(State state);
+
+struct Record {
+  State state = State::running;
+  Digest owner{};
+  std::optional<Digest> fingerprint;
+  std::uint64_t attempt = 1;
+  // Makes each renewal change the bytes, so that a takeover decided before it fails.
+  std::uint64_t renewals = 0;
+  Duration lease{};
+  Duration window{};
+  Duration hold_for{};
+  // Claimed over a fence, which a release must put back.
+  bool fenced = false;
+  // The size of the result that follows the head, if one was kept.
+  std::optional<std::uint64_t> result_size;
+
+  bool operator==(const Record&) const = default;
+
+  // How long the store keeps the record from the moment it is written.
+  Duration ttl() const;
+  // A running record is written to last lease + hold_for, so the time it has left tells, on the
+  // store's own clock, whether the lease ran out. Then it is unknown.
+  State state_with(Duration time_left) const;
+};
+
+// The size of `result` replaces record.result_size.
+std::string encode(const Record& record, std::optional<std::string_view> result = std::nullopt);
+
+// Needs only the head. Empty if that is damaged or of another version.
+std::optional<Record> decode_head(std::string_view bytes);
+
+struct DecodedRecord {
+  Record record;
+  std::optional<std::string_view> result;  // points into the bytes
+};
+
+// Empty if any byte is damaged or the version is another.
+std::optional<DecodedRecord> decode(std::string_view bytes);
+
+}  // namespace onceguard::core

@@ -1,0 +1,1 @@
+onceguard_layer(http PUBLIC onceguard_base)

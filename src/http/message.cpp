@@ -1,0 +1,52 @@
+#include "http/message.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace onceguard::http {
+
+std::optional<std::string_view> find_header(Headers headers, std::string_view name) {
+  for (const Header& header : headers) {
+    if (iequals(header.name, name)) return header.value;
+  }
+  return std::nullopt;
+}
+
+bool has_token(Headers headers, std::string_view name, std::string_view token) {
+  for (const Header& header : headers) {
+    if (!iequals(header.name, name)) continue;
+    for (std::string_view rest = header.value; !rest.empty();) {
+      if (iequals(trim(take_until(rest, ',')), token)) return true;
+    }
+  }
+  return false;
+}
+
+HopByHop::HopByHop(Headers headers) {
+  for (const Header& header : headers) {
+    if (!iequals(header.name, "Connection") || iequals(header.value, "keep-alive")) continue;
+    for (std::string_view rest = header.value; !rest.empty();) {
+      named_.push_back(to_lower(trim(take_until(rest, ','))));
+    }
+  }
+  std::sort(named_.begin(), named_.end());
+}
+
+bool HopByHop::contains(std::string_view name) const {
+  static constexpr std::array<std::string_view, 10> always{
+      "Connection", "Content-Length",  "Keep-Alive",        "Proxy-Authenticate",
+      "TE",         "Trailer",         "Transfer-Encoding", "Proxy-Authorization",
+      "Upgrade",    "Proxy-Connection"};
+  return std::any_of(always.begin(), always.end(),
+                     [name](std::string_view other) { return iequals(name, other); }) ||
+         (!named_.empty() && std::binary_search(named_.begin(), named_.end(), to_lower(name)));
+}
+
+bool is_reserved_header(std::string_view name) {
+  // CGI-style servers read '_' as '-'.
+  return istarts_with(name, "Onceguard-") || istarts_with(name, "Onceguard_");
+}
+
+}  // namespace onceguard::http

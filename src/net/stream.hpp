@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace onceguard::net {
+
+// A buffered TCP or TLS connection. Releasing its StreamPtr closes it at once and ends all calls to
+// the handler; a handler may do that. No method of a stream calls the handler before it returns.
+class Stream {
+ public:
+  class Handler {
+   public:
+    // input() has grown. What is left unconsumed stays for the next call.
+    virtual void on_input() = 0;
+    // The peer will send no more. Output is still possible.
+    virtual void on_input_end() = 0;
+    // Output that flush() could not send at once has all gone.
+    virtual void on_drained() {}
+    // The connection is broken, and this is the last call.
+    virtual void on_failure(std::string_view cause) = 0;
+
+   protected:
+    ~Handler() = default;
+  };
+
+  struct Closer {
+    void operator()(Stream* stream) const { stream->close(); }
+  };
+
+  // Starts reading. Call it again to hand the stream to another handler.
+  virtual void start(Handler& handler) = 0;
+
+  // Valid until control returns to the loop.
+  virtual std::string_view input() const = 0;
+  virtual void consume(std::size_t size) = 0;
+  // Back-pressure. A read that is under way still arrives.
+  virtual void pause_input() = 0;
+  virtual void resume_input() = 0;
+
+  // Append to this, then flush.
+  std::string& output() { return output_; }
+  // Sends what the kernel takes now, and the rest in the background. If unsent() is then above
+  // zero, on_drained or on_failure will follow.
+  virtual void flush() = 0;
+  virtual std::size_t unsent() const = 0;
+  // All bytes that may have left this machine, or are on their way out.
+  virtual std::uint64_t sent() const = 0;
+  // Flushes, then tells the peer that no more will come.
+  virtual void end_output() = 0;
+
+  // Asks the kernel whether the peer has neither closed nor sent anything.
+  virtual bool is_quiet() = 0;
+  // The peer's IP address, with an IPv4-mapped one as plain IPv4.
+  virtual std::string peer_address() const = 0;
+
+ protected:
+  virtual ~Stream() = default;
+  virtual void close() = 0;
+
+  std::string output_;
+};
+
+using StreamPtr = std::unique_ptr<Stream, Stream::Closer>;
+
+}  // namespace onceguard::net

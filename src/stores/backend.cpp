@@ -1,0 +1,50 @@
+#include "stores/backend.hpp"
+
+#include <map>
+
+#include "base/text.hpp"
+#include "stores/memory/memory_store.hpp"
+
+namespace onceguard::stores {
+namespace {
+
+std::map<std::string, Driver>& drivers() {
+  static std::map<std::string, Driver> known{{"memory", memory_driver()}};
+  return known;
+}
+
+Driver driver_for(std::string_view url) {
+  const auto found = drivers().find(to_lower(url.substr(0, url.find_first_of(":?"))));
+  if (found != drivers().end()) return found->second;
+  std::string schemes;
+  for (const auto& [scheme, driver] : drivers()) append(schemes, {" ", scheme});
+  throw OpenError(concat({"unknown kind of store; this program was linked with:", schemes}));
+}
+
+}  // namespace
+
+bool register_driver(std::string_view scheme, Driver driver) {
+  drivers().emplace(scheme, driver);
+  return true;
+}
+
+void check_url(std::string_view url) {
+  driver_for(url).check(url);
+}
+
+std::unique_ptr<Backend> open_backend(std::string_view url) {
+  return driver_for(url).open(url);
+}
+
+std::string printable_url(std::string_view url) {
+  std::string printable;
+  const auto slashes = url.find("://");
+  const auto at = url.rfind('@');
+  if (slashes != std::string_view::npos && at != std::string_view::npos && slashes < at) {
+    printable = url.substr(0, slashes + 3);
+    url.remove_prefix(at + 1);
+  }
+  return printable.append(url.substr(0, url.find('?')));
+}
+
+}  // namespace onceguard::stores

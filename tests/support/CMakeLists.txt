@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_support PUBLIC onceguard_core)
+set_target_properties(test_support PROPERTIES CXX_EXTENSIONS OFF)
+onceguard_set_warnings(test_support)
