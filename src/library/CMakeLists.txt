@@ -1,0 +1,1 @@
+onceguard_layer(library PUBLIC onceguard_base)
