@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -26,6 +27,17 @@ struct Admission {
   // executed or unprotected, if the work is to run.
   Outcome outcome = Outcome::unprotected;
   std::string record_id;
+
+  // The rest is the gate's own.
+  // Under `enforce: false`, what the request would have got.
+  std::optional<Outcome> waived;
+  std::optional<Digest> caller;
+  // "local" or "allow" if the store was down.
+  std::string_view degraded;
+  // The request's Accept-Encoding, as a Codings.
+  std::uint8_t accepted_codings = 0;
+  bool keeps_answer = false;
+  bool from_allowed_origin = false;
 };
 
 // The HTTP rules between a request and its work, for the gateway and for every library adapter.
@@ -67,10 +79,15 @@ class Gate {
                 const std::function<void(std::string_view name, std::string_view value)>& add);
 
   // A complete refusal, reported to the observer. Outside any route, pass an empty Admission.
+  // `reason` is shown to the client: it names the limit or the setting behind the refusal.
   http::Answer refuse(const Admission& admission, const http::RequestView& request,
-                      Outcome outcome);
+                      Outcome outcome, std::string_view reason = {});
 
  private:
+  class Entry;
+
+  void report(const Admission& admission, Outcome outcome, bool not_enforced = false);
+
   std::shared_ptr<const Rules> rules_;
   core::Claims& claims_;
   Observer& observer_;

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/crypto.hpp"
+#include "http/message.hpp"
+#include "request/outcome.hpp"
+#include "request/rules.hpp"
+
+// What makes two requests the same. It needs no store. docs/identity-format.md gives the bytes.
+namespace onceguard::request {
+
+struct Identity {
+  // Set if the request has no record: a refusal, or `unprotected` for a missing optional key.
+  std::optional<Outcome> obstacle;
+  // Names the source or the limit behind the obstacle. Holds nothing of the request.
+  std::string reason;
+
+  std::string record_id;
+  // Set if the route compares content.
+  std::optional<Digest> fingerprint;
+  // Unset under `caller: none`.
+  std::optional<Digest> caller;
+  // The caller is known only by its address and User-Agent.
+  bool anonymous = false;
+  // In token mode. Whether it is genuine and still valid has not been checked.
+  std::string token;
+};
+
+// One thing that went into an id or a fingerprint. It holds no value, so it may be shown.
+struct Ingredient {
+  enum class Role { caller, key, content, ignored };
+
+  Role role = Role::content;
+  // "header:Authorization", "method", "query:page", "json:/amount", "body". Field names are the
+  // request's own text: escape them for a terminal. A label may come more than once.
+  std::string label;
+  // Eight hex digits, equal for equal values. Empty if ignored.
+  std::string hash;
+};
+
+// `route` is a guarded one. If `ingredients` is given, it is filled, which is slower.
+Identity identify(const Rules& rules, const Route& route, const http::RequestView& request,
+                  std::vector<Ingredient>* ingredients = nullptr);
+
+// The id that identify() gives a request whose sources have these values, in the route's order.
+// Under `caller: auto`, give the Authorization header and then, if one is sent, X-API-Key. Throws
+// std::invalid_argument, saying what the route needs, if the values do not fit or its key is the
+// content.
+std::string record_id_of(const Route& route, std::span<const std::string> key,
+                         std::span<const std::string> caller);
+
+// False if the headers and the target already show that the request will get no claim.
+bool needs_body(const Rules& rules, const Route& route, const http::RequestView& request);
+
+// The store key of the request's counter under route.rate_limit. Empty if a source of `by` is
+// ambiguous or cannot be read.
+std::optional<std::string> rate_counter_key(const Rules& rules, const Route& route,
+                                            const http::RequestView& request);
+
+}  // namespace onceguard::request
