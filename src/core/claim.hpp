@@ -55,15 +55,19 @@ class Claim {
   TimePoint safe_until() const { return safe_until_; }
 
  private:
-  friend class Claims;
+  friend class Acquisition;
   friend class LeaseKeeper;
+  friend class Renewal;
+  friend class Settlement;
 
   static constexpr std::size_t not_kept = -1;
+
+  // The running record as it was last seen in the store.
+  Record stored_record() const;
 
   std::string id_;
   Record record_;
   std::optional<Record> taken_from_;
-  bool may_fall_back_ = false;
   bool local_ = false;
   Task on_lease_lost_;
   std::atomic<std::uint64_t> renewals_{0};

@@ -60,16 +60,16 @@ class Claims {
   Store& store() { return store_; }
 
  private:
-  class Acquisition;
-  class Settlement;
-  class Renewal;
+  friend class Acquisition;
+  friend class Renewal;
+  friend class Settlement;
 
   Store& store_;
   Scheduler& scheduler_;
   WaitingRoom& waiting_room_;
   LeaseKeeper lease_keeper_;
   RetryQueue retry_queue_;
-  std::atomic<std::size_t> operations_{0};
+  std::atomic<std::size_t> open_settlements_{0};
   std::atomic<std::uint64_t> leases_lost_{0};
   std::atomic<std::uint64_t> endings_dropped_{0};
 };

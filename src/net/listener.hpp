@@ -28,7 +28,7 @@ class Listener {
   std::shared_ptr<Impl> impl_;
 };
 
-// Makes a stream of an accepted connection; with `tls`, start() shakes hands first. Null if the
+// Makes a stream of an accepted connection; with `tls`, it shakes hands first. Null if the
 // loop cannot take it.
 StreamPtr adopt(Loop& loop, int descriptor, const TlsContextPtr& tls);
 

@@ -1,0 +1,166 @@
+#include "core/record.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/varint.hpp"
+
+namespace onceguard::core {
+namespace {
+
+constexpr char format_version = 1;
+
+constexpr unsigned has_fingerprint = 1;
+constexpr unsigned has_result = 2;
+constexpr unsigned is_fenced = 4;
+
+// Longer than a kernel goes on sending what was written to a connection that has since been closed.
+constexpr Duration fence_life = std::chrono::minutes{15};
+
+using Checksum = std::array<char, 4>;
+
+Checksum checksum_of(std::string_view bytes) {
+  const XXH64_hash_t hash = XXH3_64bits(bytes.data(), bytes.size());
+  return {static_cast<char>(hash), static_cast<char>(hash >> 8), static_cast<char>(hash >> 16),
+          static_cast<char>(hash >> 24)};
+}
+
+void append_checksum(std::string& out, std::string_view bytes) {
+  const Checksum checksum = checksum_of(bytes);
+  out.append(checksum.data(), checksum.size());
+}
+
+// Reads fields off the front. A field that is not there reads as zero and clears ok().
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+
+  template <class Array>
+  Array fixed() {
+    Array field{};
+    ok_ = ok_ && rest_.size() >= field.size();
+    if (ok_) rest_.remove_prefix(rest_.copy(field.data(), field.size()));
+    return field;
+  }
+
+  std::uint64_t number() {
+    const auto value = take_varint(rest_);
+    ok_ = ok_ && value;
+    return value.value_or(0);
+  }
+
+  Duration duration() {
+    const Duration value{number()};
+    ok_ = ok_ && value <= 2 * longest_duration;
+    return value;
+  }
+
+  bool ok() const { return ok_; }
+  std::string_view rest() const { return rest_; }
+
+ private:
+  std::string_view rest_;
+  bool ok_ = true;
+};
+
+struct Head {
+  Record record;
+  Checksum result_checksum{};
+  std::string_view rest;
+};
+
+std::optional<Head> read_head(std::string_view bytes) {
+  Reader reader{bytes};
+  const auto [version, state, flags] = reader.fixed<std::array<char, 3>>();
+  if (version != format_version || state < static_cast<char>(State::running) ||
+      state > static_cast<char>(State::fence)) {
+    return std::nullopt;
+  }
+  Head head;
+  Record& record = head.record;
+  record.state = static_cast<State>(state);
+  record.fenced = (flags & is_fenced) != 0;
+  record.owner = reader.fixed<Digest>();
+  if ((flags & has_fingerprint) != 0) record.fingerprint = reader.fixed<Digest>();
+  record.attempt = reader.number();
+  record.renewals = reader.number();
+  record.lease = reader.duration();
+  record.window = reader.duration();
+  record.hold_for = reader.duration();
+  if ((flags & has_result) != 0) {
+    record.result_size = reader.number();
+    head.result_checksum = reader.fixed<Checksum>();
+  }
+  const Checksum expected = checksum_of(bytes.substr(0, bytes.size() - reader.rest().size()));
+  if (reader.fixed<Checksum>() != expected || !reader.ok()) return std::nullopt;
+  head.rest = reader.rest();
+  return head;
+}
+
+}  // namespace
+
+std::string_view name_of(State state) {
+  constexpr std::array<std::string_view, 4> names{"running", "done", "unknown", "fence"};
+  return names.at(static_cast<std::size_t>(state) - 1);
+}
+
+Duration Record::ttl() const {
+  switch (state) {
+    case State::running:
+      return lease + hold_for;
+    case State::done:
+      return window;
+    case State::unknown:
+      return hold_for;
+    case State::fence:
+      break;
+  }
+  return fence_life;
+}
+
+State Record::state_with(Duration time_left) const {
+  return state == State::running && time_left <= hold_for ? State::unknown : state;
+}
+
+std::string encode(const Record& record, std::optional<std::string_view> result) {
+  constexpr std::size_t usual_head_size = 72;
+  std::string out;
+  out.reserve(usual_head_size + result.value_or("").size());
+  out += format_version;
+  out += static_cast<char>(record.state);
+  out += static_cast<char>((record.fingerprint ? has_fingerprint : 0) | (result ? has_result : 0) |
+                           (record.fenced ? is_fenced : 0));
+  out += bytes_of(record.owner);
+  if (record.fingerprint) out += bytes_of(*record.fingerprint);
+  append_varint(out, record.attempt);
+  append_varint(out, record.renewals);
+  for (const Duration duration : {record.lease, record.window, record.hold_for}) {
+    append_varint(out, duration.count());
+  }
+  if (result) {
+    append_varint(out, result->size());
+    append_checksum(out, *result);
+  }
+  append_checksum(out, out);
+  if (result) out += *result;
+  return out;
+}
+
+std::optional<Record> decode_head(std::string_view bytes) {
+  const auto head = read_head(bytes);
+  if (!head) return std::nullopt;
+  return head->record;
+}
+
+std::optional<DecodedRecord> decode(std::string_view bytes) {
+  const auto head = read_head(bytes);
+  if (!head || head->rest.size() != head->record.result_size.value_or(0)) return std::nullopt;
+  if (!head->record.result_size) return DecodedRecord{head->record, std::nullopt};
+  if (checksum_of(head->rest) != head->result_checksum) return std::nullopt;
+  return DecodedRecord{head->record, head->rest};
+}
+
+}  // namespace onceguard::core

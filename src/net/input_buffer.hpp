@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace onceguard::net {
+
+// Received bytes that nobody has consumed yet. It is small while a connection is quiet, and grows
+// while reads fill it.
+class InputBuffer {
+ public:
+  std::string_view data() const { return {bytes_.get() + begin_, end_ - begin_}; }
+  void consume(std::size_t size) { begin_ += size; }
+
+  // Where the next read goes. May move the data.
+  std::span<char> prepare() {
+    const std::size_t kept = end_ - begin_;
+    const bool is_too_large = kept == 0 && capacity_ > 4 * read_size_;
+    if (capacity_ - kept < read_size_ / 2 || is_too_large) {
+      const std::size_t capacity = std::max(read_size_, 2 * kept);
+      auto bytes = std::make_unique_for_overwrite<char[]>(capacity);
+      data().copy(bytes.get(), kept);
+      bytes_ = std::move(bytes);
+      capacity_ = capacity;
+    } else if (begin_ > 0) {
+      std::memmove(bytes_.get(), bytes_.get() + begin_, kept);
+    }
+    begin_ = 0;
+    end_ = kept;
+    return {bytes_.get() + end_, capacity_ - end_};
+  }
+
+  void commit(std::size_t size) {
+    end_ += size;
+    if (end_ == capacity_) {
+      read_size_ = std::min(8 * capacity_, largest_read);
+    } else if (size < read_size_ / 8) {
+      read_size_ = std::max(2 * size, smallest_read);
+    }
+  }
+
+ private:
+  static constexpr std::size_t smallest_read = 2 << 10;
+  static constexpr std::size_t largest_read = 64 << 10;
+
+  std::unique_ptr<char[]> bytes_;
+  std::size_t capacity_ = 0;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::size_t read_size_ = smallest_read;
+};
+
+}  // namespace onceguard::net
