@@ -1,0 +1,99 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <variant>
+
+#include <onceguard/claim.hpp>
+#include <onceguard/outcome.hpp>
+
+// Not part of the API: what the blocking and the coroutine forms share.
+namespace onceguard {
+
+class Admission;
+class Guard;
+class Key;
+class Route;
+struct HttpAnswerView;
+struct HttpRequest;
+
+namespace detail {
+
+struct NeverFailure {
+  template <class T>
+  bool operator()(const T&) const {
+    return false;
+  }
+};
+
+// Passes the attempt only to work that takes it.
+template <class Work, class... Args>
+decltype(auto) call(Work& work, Attempt& attempt, Args&... args) {
+  if constexpr (std::is_invocable_v<Work&, Args&..., Attempt&>) {
+    return std::invoke(work, args..., attempt);
+  } else {
+    return std::invoke(work, args...);
+  }
+}
+
+template <class Work, class... Args>
+using ResultOf = std::remove_cvref_t<decltype(call(std::declval<Work&>(), std::declval<Attempt&>(),
+                                                   std::declval<Args&>()...))>;
+
+template <class Work>
+auto value_of_call(Work& work, Attempt& attempt) {
+  if constexpr (std::is_void_v<ResultOf<Work>>) {
+    call(work, attempt);
+    return std::monostate{};
+  } else {
+    return call(work, attempt);
+  }
+}
+
+// Each exchange with the store is a begin_ that does not block and an await_ that does, unless
+// ready() is true.
+struct Steps {
+  static Claim begin_claim(const Guard& guard, const Key& key);
+  static Admission begin_admission(const Route& route, const HttpRequest& request);
+  static Admission begin_token(const Route& route, const HttpRequest& request);
+  static void await_decision(Attempt& attempt);
+
+  static void begin_ending(Claim& claim, const std::optional<std::string>& result) {
+    claim.begin_ending(result);
+  }
+  static void begin_release(Claim& claim) { claim.begin_release(); }
+  static void begin_finish(Admission& admission, const HttpAnswerView& answer);
+  static void begin_failure(Admission& admission);
+  static Recorded await_ending(Attempt& attempt);
+
+  static bool ready(const Attempt& attempt);
+  // `wake` runs once, on any thread, when ready() is true. It must not block.
+  static void when_ready(Attempt& attempt, std::function<void()> wake);
+
+  template <class T>
+  static Outcome<T> outcome_of(const Claim& claim) {
+    Outcome<T> outcome{claim.status(), {}, claim.id(), claim.retry_after(), claim.error()};
+    if constexpr (std::is_void_v<T>) {
+      if (outcome.status == Status::result_not_kept) outcome.status = Status::replayed;
+      if (outcome.status == Status::replayed) outcome.result.emplace();
+    } else if (outcome.status == Status::replayed) {
+      static_assert(Encodable<T>, "the result needs ONCEGUARD_DESCRIBE or a Codec of its own");
+      outcome.result = claim.result<T>();
+      if (!outcome.result) outcome.status = Status::result_unreadable;
+    }
+    return outcome;
+  }
+
+  // The outcome holds the work's result. A judge that throws leaves the claim to count as unknown.
+  template <class T, class Judge>
+  static void begin_ending(Claim& claim, Outcome<T>& outcome, Judge& is_failure) {
+    const typename Outcome<T>::Value& result = *outcome.result;
+    outcome.status =
+        is_failure(result) ? claim.begin_release() : claim.begin_ending(try_encode(result));
+  }
+};
+
+}  // namespace detail
+}  // namespace onceguard

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <onceguard/claim.hpp>
+#include <onceguard/detail/steps.hpp>
+#include <onceguard/key.hpp>
+#include <onceguard/outcome.hpp>
+#include <onceguard/store.hpp>
+
+namespace onceguard {
+
+struct GuardOptions {
+  // How long finished work is remembered. At least 1 s.
+  std::chrono::milliseconds window = std::chrono::hours{24};
+  // How soon a dead owner is noticed. At least 1 s. It is renewed while the work runs.
+  std::chrono::milliseconds lease = std::chrono::seconds{10};
+  // How long a duplicate waits for running work before it is in_flight.
+  std::chrono::milliseconds wait{};
+  // How long an unknown outcome holds its key. By default the window, and at least 24 h.
+  std::optional<std::chrono::milliseconds> hold_for{};
+  // By default hold; for a Consumer, retry.
+  std::optional<OnUnknown> on_unknown{};
+  OnStoreDown on_store_down = OnStoreDown::reject;
+  // The largest encoded result that is stored.
+  std::size_t max_result = 1 << 20;
+};
+
+// Runs work once per key. Guards with one name and namespace share their keys, in any process.
+// Thread-safe and cheap to copy. The work runs on the calling thread and may use other guards.
+class Guard {
+ public:
+  // Throws std::invalid_argument for an empty name or an option out of range.
+  Guard(const Store& store, std::string_view name, const GuardOptions& options = {});
+
+  // Calls `work()` or `work(Attempt&)` unless the key has a record, and stores what it returns.
+  // What the work throws frees the key and is thrown on; whatever else happens is a Status. A
+  // result for which `is_failure` is true frees the key too.
+  template <class Work, class Judge = detail::NeverFailure>
+  Outcome<detail::ResultOf<Work>> run(const Key& key, Work&& work, Judge&& is_failure = {}) const {
+    using T = detail::ResultOf<Work>;
+    Claim granted = claim(key);
+    Outcome<T> outcome = detail::Steps::outcome_of<T>(granted);
+    if (!granted) return outcome;
+    try {
+      outcome.result.emplace(detail::value_of_call(work, granted));
+    } catch (...) {
+      granted.begin_release();
+      granted.await_ending();
+      throw;
+    }
+    detail::Steps::begin_ending(granted, outcome, is_failure);
+    outcome.recorded = granted.await_ending();
+    return outcome;
+  }
+
+  // A function that runs `work(arguments...)` once per `key_from(arguments...)`.
+  template <class Work, class KeyFrom>
+  auto wrap(Work work, KeyFrom key_from) const {
+    return [guard = *this, work = std::move(work), key_from = std::move(key_from)](auto&&... args) {
+      return guard.run(key_from(std::as_const(args)...),
+                       [&] { return work(std::forward<decltype(args)>(args)...); });
+    };
+  }
+  // The same, with all the arguments as the key.
+  template <class Work>
+  auto wrap(Work work) const {
+    return wrap(std::move(work), [](const auto&... args) { return Key::of(args...); });
+  }
+
+  // For work that ends on another thread or in a callback. Blocks until the store has answered.
+  Claim claim(const Key& key) const;
+
+ private:
+  friend struct detail::Steps;
+  struct Settings;
+
+  Claim begin_claim(const Key& key) const;
+
+  std::shared_ptr<const Settings> settings_;
+};
+
+}  // namespace onceguard

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <onceguard/store.hpp>
+
+namespace onceguard {
+
+namespace request {
+struct RulesSpec;
+}
+
+enum class OnDuplicate { reject, replay };
+enum class Profile { problem, ruoyi };
+
+// One word or a list of them: "ip", or {"header:X-Tenant", "cookie:sid"}.
+struct Words {
+  Words(const char* word) : list{word} {}
+  Words(std::string word) : list{std::move(word)} {}
+  Words(std::initializer_list<std::string> words) : list(words) {}
+  Words(std::vector<std::string> words) : list(std::move(words)) {}
+
+  std::vector<std::string> list;
+};
+
+// The settings of one HTTP route, with the names, values and defaults that they have in the
+// gateway's config. Start from debounce(), replay(), business() or token(); each member returns a
+// changed copy. They are checked when a Route is made from them.
+class [[nodiscard]] Policy {
+ public:
+  using Duration = std::chrono::milliseconds;
+
+  // Part of every record id: routes with one name share their keys, tokens and rate limit. By
+  // default it is the name of the mode.
+  Policy name(std::string name) const;
+  // "POST /orders/{id}/pay". Only `path:` sources need it. A request that does not fit is refused.
+  Policy match(std::string pattern) const;
+
+  Policy key(Words sources) const;
+  Policy required(bool required = true) const;
+  Policy caller(Words sources) const;
+  Policy compare_content(bool compare = true) const;
+  Policy ignore(Words sources) const;
+
+  Policy lease(Duration lease) const;
+  Policy wait(Duration wait) const;
+  Policy hold_for(Duration hold_for) const;
+  Policy on_duplicate(OnDuplicate action) const;
+  Policy on_unknown(OnUnknown action) const;
+  Policy on_store_down(OnStoreDown action) const;
+  Policy release_on(Words statuses) const;
+  Policy success(std::string source, Words equals) const;
+
+  Policy message(std::string text) const;
+  // A directory of messages*.properties files. It is read now; throws std::runtime_error.
+  Policy messages(const std::string& directory) const;
+  Policy default_language(std::string language) const;
+  Policy profile(Profile profile) const;
+
+  // The route must have a name.
+  Policy rate_limit(std::int64_t count, Duration per, Words by = "auto") const;
+  Policy max_body(std::size_t bytes) const;
+  Policy max_result(std::size_t bytes) const;
+  Policy enforce(bool enforce) const;
+  Policy trusted_proxies(Words networks) const;
+  // By default one is generated and kept in the store.
+  Policy token_secret(std::string secret) const;
+
+ private:
+  friend class Route;
+  friend Policy debounce(Duration window);
+  friend Policy replay(Duration window);
+  friend Policy business(std::string name, Words key, Duration window);
+  friend Policy token(Duration window);
+
+  explicit Policy(request::RulesSpec spec);
+  template <class Change>
+  Policy with(Change change) const;
+
+  std::shared_ptr<const request::RulesSpec> spec_;
+};
+
+// Refuses the same content from the same caller.
+Policy debounce(Policy::Duration window = std::chrono::seconds{5});
+// Replays the answer to a repeated Idempotency-Key.
+Policy replay(Policy::Duration window = std::chrono::hours{24});
+// Refuses a repeated business key, such as "json:/order_no", from any caller. The name keeps the
+// paying of order 7 apart from its refund.
+Policy business(std::string name, Words key, Policy::Duration window = std::chrono::minutes{5});
+// Takes each issued token once.
+Policy token(Policy::Duration window = std::chrono::minutes{30});
+
+}  // namespace onceguard
