@@ -33,7 +33,10 @@ export async function startServer(t, handler) {
     handler(request, response, body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   return `http://127.0.0.1:${server.address().port}`;
 }
 
@@ -41,7 +44,7 @@ export async function freePort() {
   const server = createServer();
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
-  await once(server.close(), "close");
+  await new Promise((closed) => server.close(closed));
   return port;
 }
 

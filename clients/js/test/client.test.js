@@ -28,7 +28,10 @@ async function serve(t, ...script) {
     script[Math.min(seen.length, script.length) - 1](response);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   const keys = () => new Set(seen.map(({ headers }) => headers["idempotency-key"]));
   return { url: `http://127.0.0.1:${server.address().port}/orders`, seen, keys, server };
 }
