@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string_view>
+
+#include "base/crypto.hpp"
+#include "stores/sqlite/database.hpp"
+#include "stores/sqlite/row_id.hpp"
+
+namespace onceguard::stores::sqlite {
+
+// 63 bits of a key's salted SHA-256.
+using KeyHash = std::int64_t;
+
+// Which row a key's hash was last written to. That row may be gone since.
+//
+// Keys are random, so an ordinary index would rewrite a page for every write. Here a transaction
+// appends its entries to `key_journal` as one row, and every process keeps the journal in memory.
+// The hashes are split into shards, which are merged into `key_index` in rotation, each with many
+// entries for a page. The journal reaches back one rotation.
+//
+// Use it inside a transaction, and call catch_up() first. Memory changes only by reading the
+// journal, so a rollback or a failed commit needs no repair.
+class KeyIndex {
+ public:
+  explicit KeyIndex(Database& database);
+  ~KeyIndex();
+
+  KeyHash hash_of(std::string_view key) const;
+
+  void catch_up();
+  RowId find(KeyHash hash);
+  void set(KeyHash hash, RowId id);
+  // Writes what was set. Call it before the commit.
+  void save();
+
+  // The first `count` entries from that hash on.
+  std::map<KeyHash, RowId> list(KeyHash from, std::size_t count);
+
+  // Merges the shards that are due, until the time is up. True if more are due.
+  bool merge(sql::Instant now, std::int64_t file_pages, TimePoint time_up);
+
+ private:
+  struct Memory;
+
+  void merge_shard(std::size_t shard, sql::Instant now);
+
+  Hasher salted_;
+  std::unique_ptr<Memory> memory_;
+  std::int64_t position_ = 0;
+  std::size_t next_shard_ = 0;
+  // Entries journaled that no merge has made up for, and how many one merge makes up for.
+  std::int64_t backlog_ = 0;
+  std::int64_t entries_per_merge_;
+
+  Statement read_journal_;
+  Statement append_entries_;
+  Statement append_merge_;
+  Statement trim_journal_;
+  Statement find_;
+  Statement list_;
+  Statement put_;
+  Statement erase_;
+  Statement erase_expired_;
+};
+
+}  // namespace onceguard::stores::sqlite

@@ -1,0 +1,12 @@
+# The contract that every store keeps. contract.hpp says how to hold a store to it.
+add_library(store_contract STATIC contract.cpp client.cpp)
+target_link_libraries(store_contract PUBLIC test_support onceguard_stores GTest::gtest)
+set_target_properties(store_contract PROPERTIES CXX_EXTENSIONS OFF)
+onceguard_set_warnings(store_contract)
+
+onceguard_test(memory_store SOURCES memory_test.cpp PRIVATE store_contract)
+if(ONCEGUARD_WITH_SQLITE)
+  find_package(SQLite3 REQUIRED)
+  onceguard_test(sqlite_store SOURCES sqlite_test.cpp
+                 PRIVATE store_contract onceguard_store_sqlite SQLite::SQLite3)
+endif()
