@@ -1,0 +1,48 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "stores/redis/job.hpp"
+#include "stores/redis/resp.hpp"
+#include "stores/redis/scripts.hpp"
+
+namespace onceguard::stores::redis {
+
+// Turns jobs into the commands of one connection, and their replies into results.
+class Codec {
+ public:
+  explicit Codec(std::string_view prefix) : prefix_(prefix) {}
+
+  // Swaps can share a command. Every other job is a command of its own.
+  static bool is_swap(const Job& job);
+
+  void encode(std::string& out, const Job& job);
+  // Their keys must differ.
+  void encode_swaps(std::string& out, std::span<const JobPtr> jobs);
+
+  // Empty if the reply has not the shape that was asked for.
+  std::optional<core::Reply> decode(Job& job, Value reply) const;
+  static core::Reply decode_found(Value value, Value time_left);
+
+  // The next use of each script sends its source.
+  void forget_scripts() { loaded_.reset(); }
+  // Before version 7, SET does not take NX and GET together.
+  void insert_by_script() { native_insert_ = false; }
+
+ private:
+  void start_script(std::string& out, Script script, std::size_t keys, std::size_t arguments);
+  void start_script(std::string& out, Script script, const Job& job, std::size_t arguments);
+  void encode_insert(std::string& out, const Job& job);
+  void encode_list(std::string& out, const Job& job) const;
+  std::optional<core::Reply> decode_list(Listing& listing, Value reply) const;
+
+  std::string_view prefix_;
+  std::bitset<script_count> loaded_;
+  bool native_insert_ = true;
+};
+
+}  // namespace onceguard::stores::redis

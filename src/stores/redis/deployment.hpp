@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "net/tls.hpp"
+#include "stores/redis/settings.hpp"
+
+namespace onceguard::stores::redis {
+
+// What all connections of a backend share. Thread-safe.
+class Deployment {
+ public:
+  // Throws OpenError if a TLS file cannot be used.
+  explicit Deployment(Settings settings);
+
+  const Settings& settings() const { return settings_; }
+  // Null without TLS.
+  const net::TlsContextPtr& tls() const { return tls_; }
+
+  // Why the server that gave this INFO cannot be the store, or empty.
+  std::string_view objection_to(std::string_view info) const;
+  // Warns, once each, of the ways in which that server can forget a record.
+  void warn_of_risks(std::string_view server, std::string_view info);
+
+ private:
+  Settings settings_;
+  net::TlsContextPtr tls_;
+  std::atomic_flag warned_of_eviction_;
+  std::atomic_flag warned_of_restarts_;
+  std::atomic_flag warned_of_failovers_;
+};
+
+}  // namespace onceguard::stores::redis

@@ -1,0 +1,65 @@
+#include "stores/redis/job.hpp"
+
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace onceguard::stores::redis {
+
+using Status = core::Reply::Status;
+
+Job::Job(Jobs& jobs, core::Command&& given, core::Store::Callback&& callback, TimePoint deadline)
+    : command(std::move(given)),
+      jobs_(jobs),
+      callback_(std::move(callback)),
+      deadline_(deadline),
+      older_(std::exchange(jobs.newest_, this)) {
+  (older_ != nullptr ? older_->newer_ : jobs_.oldest_) = this;
+  ++jobs_.size_;
+}
+
+Job::~Job() {
+  if (!answered()) unlink();
+}
+
+void Job::answer(core::Reply&& reply) {
+  if (answered()) return;
+  unlink();
+  std::exchange(callback_, nullptr)(std::move(reply));
+}
+
+void Job::fail(std::string_view cause) {
+  answer({.status = may_have_run_ ? Status::uncertain : Status::unavailable,
+          .error = std::string{cause}});
+}
+
+void Job::unlink() {
+  (older_ != nullptr ? older_->newer_ : jobs_.oldest_) = newer_;
+  (newer_ != nullptr ? newer_->older_ : jobs_.newest_) = older_;
+  --jobs_.size_;
+}
+
+Jobs::Jobs(net::Loop& loop, Duration timeout)
+    : loop_(loop), timeout_(timeout), timer_(loop, [this] { expire(); }) {}
+
+JobPtr Jobs::start(core::Command&& command, core::Store::Callback&& callback) {
+  if (size_ >= max_size) {
+    callback({.status = Status::unavailable, .error = "too many commands are waiting for Redis"});
+    return nullptr;
+  }
+  if (!timer_.is_set()) timer_.set(timeout_);
+  return std::make_unique<Job>(*this, std::move(command), std::move(callback),
+                               loop_.now() + timeout_);
+}
+
+void Jobs::expire() {
+  const TimePoint now = loop_.now();
+  while (oldest_ != nullptr && oldest_->deadline_ <= now) {
+    oldest_->fail(oldest_->refusal.empty()
+                      ? concat({"no reply from Redis within ", format_duration(timeout_)})
+                      : oldest_->refusal);
+  }
+  if (oldest_ != nullptr) timer_.set(std::chrono::ceil<Duration>(oldest_->deadline_ - now));
+}
+
+}  // namespace onceguard::stores::redis

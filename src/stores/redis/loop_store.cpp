@@ -1,0 +1,96 @@
+#include "stores/redis/loop_store.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace onceguard::stores::redis {
+namespace {
+
+constexpr std::size_t max_effort = 10'000;
+
+std::unique_ptr<Topology> follow(net::Loop& loop, Deployment& deployment) {
+  const Layout layout = deployment.settings().layout;
+  if (layout == Layout::sentinel) return follow_sentinels(loop, deployment);
+  if (layout == Layout::cluster) return follow_cluster(loop, deployment);
+  return follow_single(loop, deployment);
+}
+
+// A cursor is "<shard>-<the server's cursor>-<its run id>".
+bool read_cursor(std::string_view cursor, Listing& listing) {
+  if (cursor.empty()) return true;
+  const auto shard = parse_integer<std::uint16_t>(take_until(cursor, '-'));
+  listing.shard = shard.value_or(0);
+  listing.cursor = take_until(cursor, '-');
+  listing.run_id = cursor;
+  return shard && parse_integer<std::uint64_t>(listing.cursor);
+}
+
+std::string cursor_after(const Listing& listing, std::size_t shard_count) {
+  if (listing.cursor != "0") {
+    return concat({std::to_string(listing.shard), "-", listing.cursor, "-", listing.run_id});
+  }
+  const std::size_t next = listing.shard + 1;
+  return next < shard_count ? concat({std::to_string(next), "-0"}) : "";
+}
+
+// A page that waits for the heads of its keys.
+struct PageInProgress {
+  core::ScanPage page;
+  std::size_t missing = 0;
+  core::Store::ScanCallback callback;
+
+  void add(const std::string& key, core::Reply reply) {
+    if (!reply.value.empty()) {
+      page.entries.push_back({key, std::move(reply.value), reply.time_left.value_or(Duration{})});
+    } else if (reply.failed() && reply.error.find("WRONGTYPE") == std::string::npos) {
+      // A key of another type is another program's, and no reason to fail.
+      page.error = std::move(reply.error);
+    }
+    if (--missing == 0) callback(std::move(page));
+  }
+};
+
+}  // namespace
+
+LoopStore::LoopStore(net::Loop& loop, Deployment& deployment)
+    : jobs_(loop, deployment.settings().timeout), topology_(follow(loop, deployment)) {}
+
+void LoopStore::submit(core::Command command, Callback callback) {
+  JobPtr job = jobs_.start(std::move(command), std::move(callback));
+  if (job) topology_->route(std::move(job));
+}
+
+void LoopStore::scan(core::ScanRequest request, ScanCallback callback) {
+  const auto listing = std::make_shared<Listing>();
+  listing->effort = std::clamp<std::size_t>(request.effort, 1, max_effort);
+  if (!read_cursor(request.cursor, *listing)) {
+    return callback({.error = "the cursor is not from this store", .bad_cursor = true});
+  }
+  Callback on_listed = [this, listing, callback = std::move(callback)](core::Reply reply) {
+    if (reply.failed()) return callback({.error = std::move(reply.error)});
+    read_heads(*listing, callback);
+  };
+  JobPtr job = jobs_.start({.key = std::move(request.prefix)}, std::move(on_listed));
+  if (!job) return;
+  job->step = Job::Step::list;
+  job->listing = listing;
+  topology_->route(std::move(job));
+}
+
+void LoopStore::read_heads(const Listing& listing, ScanCallback callback) {
+  core::ScanPage page{.next = cursor_after(listing, topology_->shard_count())};
+  if (listing.keys.empty()) return callback(std::move(page));
+  const auto progress = std::make_shared<PageInProgress>(
+      PageInProgress{std::move(page), listing.keys.size(), std::move(callback)});
+  for (const std::string& key : listing.keys) {
+    JobPtr job = jobs_.start(
+        {.key = key}, [progress, key](core::Reply reply) { progress->add(key, std::move(reply)); });
+    if (!job) continue;
+    job->step = Job::Step::peek;
+    topology_->route(std::move(job));
+  }
+}
+
+}  // namespace onceguard::stores::redis

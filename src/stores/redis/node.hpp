@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "stores/redis/pipeline.hpp"
+
+namespace onceguard::stores::redis {
+
+// One server. Waits for its replicas have a connection of their own, so they hold up nothing else.
+class Node {
+ public:
+  // `on_change` is called when connection() becomes ready or goes down.
+  Node(net::Loop& loop, Deployment& deployment, Topology& topology, Task on_change = {});
+
+  void connect_to(const net::Endpoint& endpoint);
+  void suspend(std::string_view cause);
+  void submit(JobPtr job);
+
+  Connection& connection() { return commands_.connection(); }
+  bool idle() const { return commands_.idle() && (!confirmations_ || confirmations_->idle()); }
+
+ private:
+  Pipeline commands_;
+  std::unique_ptr<Pipeline> confirmations_;
+};
+
+}  // namespace onceguard::stores::redis

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "net/endpoint.hpp"
+#include "stores/redis/resp.hpp"
+
+// How Redis Cluster spreads keys over its primaries.
+namespace onceguard::stores::redis {
+
+inline constexpr std::size_t slot_count = 16384;
+
+// Of the whole key, prefix included.
+std::size_t slot_of(std::string_view key);
+
+struct SlotRange {
+  std::size_t first = 0;
+  std::size_t last = 0;
+  net::Endpoint primary;
+};
+
+// A node that leaves out a host means its own, so both take the node that spoke.
+std::vector<SlotRange> parse_cluster_slots(Value reply, const net::Endpoint& from);
+// Reads "MOVED <slot> <host>:<port>", or the same after ASK.
+std::optional<SlotRange> parse_redirection(std::string_view error, const net::Endpoint& from);
+
+}  // namespace onceguard::stores::redis

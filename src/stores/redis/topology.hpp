@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "net/loop.hpp"
+#include "stores/redis/deployment.hpp"
+#include "stores/redis/job.hpp"
+
+namespace onceguard::stores::redis {
+
+// Knows which server is the primary for a key.
+class Topology {
+ public:
+  virtual ~Topology() = default;
+
+  virtual void route(JobPtr job) = 0;
+  // A server said MOVED, ASK, TRYAGAIN or CLUSTERDOWN, so the job did not run.
+  virtual void redirect(JobPtr job, std::string_view error, const net::Endpoint& /*from*/) {
+    job->fail(error);
+  }
+  virtual std::size_t shard_count() const { return 1; }
+};
+
+std::unique_ptr<Topology> follow_single(net::Loop& loop, Deployment& deployment);
+std::unique_ptr<Topology> follow_sentinels(net::Loop& loop, Deployment& deployment);
+std::unique_ptr<Topology> follow_cluster(net::Loop& loop, Deployment& deployment);
+
+}  // namespace onceguard::stores::redis
