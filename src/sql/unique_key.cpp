@@ -1,7 +1,6 @@
 #include "onceguard/sql/unique_key.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <map>
 #include <optional>
 #include <set>
@@ -27,21 +26,26 @@ InsertResult UniqueKey::insert_or_get(Connection& connection, const Fields& row,
   select.sql(" FROM ").table(table_).where(key_of(row)).sql(connection.dialect().after_conflict);
   if (!connection.dialect().has_on_conflict) require_index(connection);
 
+  const auto find = [&](bool inserted) -> std::optional<InsertResult> {
+    if (inserted && returning.empty()) return InsertResult{true, {}};
+    std::optional<Row> found = select.find_row();
+    if (!found) return std::nullopt;
+    return InsertResult{inserted, returning.empty() ? Row{} : std::move(*found)};
+  };
+
   bool inserted = false;
-  std::exception_ptr violation;
   try {
     inserted = insert(connection, row);
   } catch (const Error& error) {
     // A true duplicate may break several unique keys, and the database names any one of them. So
     // what decides is whether a row with this key exists.
     if (error.kind() != ErrorKind::unique_violation) throw;
-    violation = std::current_exception();
+    if (std::optional<InsertResult> existing = find(false)) return std::move(*existing);
+    if (!connection.dialect().has_on_conflict) throw;
+    // A racer's row may be hidden by the snapshot. Now that it is committed, ON CONFLICT sees it.
+    inserted = insert(connection, row);
   }
-  if (inserted && returning.empty()) return {true, {}};
-  if (std::optional<Row> found = select.find_row()) {
-    return {inserted, returning.empty() ? Row{} : std::move(*found)};
-  }
-  if (violation) std::rethrow_exception(violation);
+  if (std::optional<InsertResult> result = find(inserted)) return std::move(*result);
   if (inserted) throw Error(ErrorKind::other, "the row was inserted, but its key does not find it");
   throw Error(ErrorKind::retryable, "the existing row was deleted before it could be read");
 }

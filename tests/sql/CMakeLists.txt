@@ -1,0 +1,3 @@
+if(ONCEGUARD_WITH_SQLITE AND ONCEGUARD_WITH_POSTGRES AND ONCEGUARD_WITH_MYSQL)
+  onceguard_test(sql PRIVATE onceguard_sql_sqlite onceguard_sql_postgres onceguard_sql_mysql)
+endif()

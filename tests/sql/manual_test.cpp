@@ -1,0 +1,75 @@
+// The examples of docs/sql-guards.md.
+
+#include <gtest/gtest.h>
+
+#include <onceguard/sql.hpp>
+#include <onceguard/sql/sqlite.hpp>
+
+namespace {
+
+namespace sql = onceguard::sql;
+
+class Manual : public testing::Test {
+ protected:
+  Manual() {
+    sqlite3_open(":memory:", &handle);
+    sqlite3_exec(handle,
+                 "CREATE TABLE accounts (id PRIMARY KEY, balance, credit_limit, version);"
+                 "CREATE TABLE payments (id INTEGER PRIMARY KEY, provider, reference, amount,"
+                 "                       UNIQUE (provider, reference));"
+                 "CREATE TABLE orders (id PRIMARY KEY, state, paid_by);"
+                 "INSERT INTO accounts VALUES (7, 0, 0, 3);"
+                 "INSERT INTO orders VALUES (42, 'created', NULL);",
+                 nullptr, nullptr, nullptr);
+  }
+  ~Manual() override { EXPECT_EQ(sqlite3_close(handle), SQLITE_OK); }
+
+  sqlite3* handle = nullptr;
+};
+
+TEST_F(Manual, DedupTable) {
+  const std::string request_id = "r-1";
+  for (const auto expected : {sql::DedupOutcome::executed, sql::DedupOutcome::replayed}) {
+    sql::SqliteConnection db{handle};
+    const sql::DedupTable deposits{"deposits"};
+    deposits.create(db);
+
+    const sql::DedupResult deposit = sql::transact(db, [&] {
+      return deposits.run(db, request_id, [&] {
+        db.execute("UPDATE accounts SET balance = balance + ? WHERE id = ?", {100, 7});
+        return "receipt 1";
+      });
+    });
+
+    EXPECT_EQ(deposit.outcome, expected);
+    EXPECT_EQ(deposit.result, "receipt 1");
+    EXPECT_EQ(db.execute("SELECT balance FROM accounts").rows.at(0).integer(0), 100);
+  }
+}
+
+TEST_F(Manual, RowGuards) {
+  sql::SqliteConnection db{handle};
+
+  const sql::UniqueKey by_reference{"payments", {"provider", "reference"}};
+  const auto [inserted, row] = by_reference.insert_or_get(
+      db, {{"provider", "bank"}, {"reference", "tx-9"}, {"amount", 100}}, {"id", "amount"});
+  EXPECT_TRUE(inserted);
+  EXPECT_EQ(row.integer(1), 100);
+
+  const sql::VersionedTable accounts{"accounts", "version"};
+  const sql::UpdateResult saved = accounts.update(db, {{"id", 7}}, 3, {{"credit_limit", 500}});
+  EXPECT_EQ(saved.version, 4);
+
+  const sql::StateMachine orders{{
+      .table = "orders",
+      .column = "state",
+      .initial = {"created"},
+      .transitions = {{"pay", {"created"}, "paid"},
+                      {"ship", {"paid"}, "shipped"},
+                      {"cancel", {"created", "paid"}, "cancelled"}},
+  }};
+  const sql::TransitionResult paid = orders.apply(db, "pay", {{"id", 42}}, {{"paid_by", "tx-9"}});
+  EXPECT_EQ(paid.outcome, sql::TransitionOutcome::applied);
+}
+
+}  // namespace
