@@ -30,7 +30,7 @@ class Job {
  public:
   enum class Step : std::uint8_t {
     run,
-    // An insert that Redis refused to write: the key may exist all the same.
+    // An insert that cannot be written: the key may exist all the same.
     look,
     // Written; now write it again on the connection that waits for replicas.
     confirm,

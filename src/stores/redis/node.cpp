@@ -37,8 +37,14 @@ void Node::suspend(std::string_view cause) {
 }
 
 void Node::submit(JobPtr job) {
-  Pipeline& pipeline = job->step == Job::Step::confirm ? *confirmations_ : commands_;
-  pipeline.submit(std::move(job));
+  if (job->step == Job::Step::confirm) return confirmations_->submit(std::move(job));
+  // While replicas are missing, a claim would only cost a wait and leave a record to clean up.
+  if (confirmations_ && job->command.starts_work && !confirmations_->replica_shortfall().empty()) {
+    job->refusal = confirmations_->replica_shortfall();
+    if (job->command.kind != core::Command::Kind::insert) return job->fail(job->refusal);
+    job->step = Job::Step::look;
+  }
+  commands_.submit(std::move(job));
 }
 
 std::unique_ptr<Topology> follow_single(net::Loop& loop, Deployment& deployment) {

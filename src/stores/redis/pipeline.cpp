@@ -96,7 +96,9 @@ void Pipeline::flush() {
   }
   queued_.clear();
   send_swaps();
-  if (purpose_ == Purpose::confirmations && !sent_.empty()) send_wait();
+  if (purpose_ == Purpose::confirmations && (!sent_.empty() || !replica_shortfall_.empty())) {
+    send_wait();
+  }
   connection_.flush();
 }
 
@@ -184,19 +186,21 @@ void Pipeline::on_swaps_reply(const Answer& answer, std::size_t count) {
 
 void Pipeline::on_wait_reply(const Answer& answer) {
   waiting_for_replicas_ = false;
-  std::string shortfall{answer.loss.empty() ? answer.value.error() : answer.loss};
-  if (shortfall.empty() && answer.value.integer() < settings_.replicas) {
-    shortfall = concat({"only ", std::to_string(answer.value.integer()), " of ",
-                        std::to_string(settings_.replicas), " Redis replicas confirmed the claim"});
+  replica_shortfall_.clear();
+  std::string_view failure = answer.loss.empty() ? answer.value.error() : answer.loss;
+  if (failure.empty() && answer.value.integer() < settings_.replicas) {
+    replica_shortfall_ = concat({"only ", std::to_string(answer.value.integer()), " of ",
+                                 std::to_string(settings_.replicas), " Redis replicas answer"});
+    failure = replica_shortfall_;
   }
   for (const JobPtr& job : std::exchange(unconfirmed_, {})) {
-    if (shortfall.empty()) {
+    if (failure.empty()) {
       job->answer({.status = Status::applied});
     } else {
-      job->fail(shortfall);
+      job->fail(failure);
     }
   }
-  if (!queued_.empty()) schedule_flush();
+  if (!queued_.empty() || !replica_shortfall_.empty()) schedule_flush();
 }
 
 void Pipeline::on_failure(JobPtr job, const Answer& answer) {

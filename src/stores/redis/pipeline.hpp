@@ -27,6 +27,8 @@ class Pipeline {
 
   Connection& connection() { return connection_; }
   bool idle() const { return queued_.empty() && sent_.empty() && !waiting_for_replicas_; }
+  // Set from a WAIT that too few replicas answered until they have caught up.
+  const std::string& replica_shortfall() const { return replica_shortfall_; }
 
  private:
   void on_connection_change();
@@ -60,6 +62,7 @@ class Pipeline {
   std::vector<JobPtr> unconfirmed_;
   bool flush_scheduled_ = false;
   bool waiting_for_replicas_ = false;
+  std::string replica_shortfall_;
   // Lets a posted flush see that the pipeline is gone.
   std::shared_ptr<Pipeline*> self_ = std::make_shared<Pipeline*>(this);
   Connection connection_;
