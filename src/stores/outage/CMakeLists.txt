@@ -1,0 +1,2 @@
+onceguard_layer(outage PUBLIC onceguard_stores)
+target_link_libraries(onceguard_all_stores INTERFACE onceguard_outage)

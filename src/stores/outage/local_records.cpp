@@ -1,0 +1,169 @@
+#include "stores/outage/local_records.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.hpp"
+#include "core/record.hpp"
+#include "stores/memory/memory_store.hpp"
+
+namespace onceguard::stores::outage {
+namespace {
+
+using core::Command;
+using core::Reply;
+using core::State;
+using Kind = Command::Kind;
+
+// The record of an owner beyond these is taken for another process's, and stays.
+constexpr std::size_t max_owners = 64;
+
+bool is_in_state(std::string_view value, State state) {
+  const auto record = core::decode_head(value);
+  return record && record->state == state;
+}
+
+}  // namespace
+
+std::optional<Reply> LocalRecords::answer_first(const Command& command) {
+  // Any claim must respect a local record, but the ending of one that the store granted must not
+  // stop here.
+  if (!command.may_fall_back && command.kind != Kind::insert) return std::nullopt;
+  const std::lock_guard lock{mutex_};
+  const auto pending = pending_.find(command.key);
+  if (pending == pending_.end()) return std::nullopt;
+  Reply held = read(command.key);
+  if (held.value.empty()) {
+    // If the store grants this attempt's next try, that record is not for write-back to replace.
+    const auto record = core::decode_head(command.value);
+    if (record && command.starts_work) std::erase(pending->second.owners, record->owner);
+    return std::nullopt;
+  }
+  if (command.kind != Kind::swap) return held;
+  Reply reply = run(command);
+  if (reply.status == Reply::Status::applied) note(command);
+  return reply;
+}
+
+Reply LocalRecords::answer_instead(const Command& command, Reply failure) {
+  const std::lock_guard lock{mutex_};
+  // A swap or a read follows a record seen in the store. To call that key free would run the work
+  // in the knowledge that it is a duplicate.
+  if (command.kind == Kind::swap) return failure;
+  if (command.kind == Kind::read && !pending_.contains(command.key)) return failure;
+  const bool inserts = command.kind == Kind::insert;
+  if (inserts && pending_.size() >= max_pending && !pending_.contains(command.key)) return failure;
+
+  Reply reply = run(command);
+  if (reply.failed()) return failure;
+  if (inserts && failure.status == Reply::Status::uncertain) note(command).reached_store = true;
+  if (inserts && reply.status == Reply::Status::applied) {
+    note(command);
+    ++counters_.recorded_locally;
+  }
+  return reply;
+}
+
+std::vector<Command> LocalRecords::next_writes(std::size_t limit) {
+  const std::lock_guard lock{mutex_};
+  std::vector<Command> writes;
+  for (std::size_t left = std::min(limit, turns_.size()); left > 0; --left) {
+    std::string key = std::move(turns_.front());
+    turns_.pop_front();
+    Reply held = read(key);
+    const bool running = is_in_state(held.value, State::running);
+    std::optional<Command> write = write_for(key, pending_.at(key), std::move(held));
+    if (write || running) {
+      if (write) writes.push_back(std::move(*write));
+      turns_.push_back(std::move(key));
+    } else {
+      pending_.erase(key);
+      --counters_.waiting;
+    }
+  }
+  return writes;
+}
+
+std::optional<Command> LocalRecords::write_for(const std::string& key, const Pending& pending,
+                                               Reply held) {
+  Command write{.kind = Kind::swap,
+                .key = key,
+                .expected = pending.stored,
+                .or_absent = true,
+                .value = std::move(held.value),
+                .ttl = held.time_left.value_or(Duration{})};
+  if (write.value.empty()) {
+    if (!pending.reached_store) return std::nullopt;
+    // Not a deletion, which a claim that is still on its way would undo.
+    const core::Record fence{.state = State::fence};
+    write.value = encode(fence);
+    write.ttl = fence.ttl();
+  }
+  if (write.value == pending.settled) return std::nullopt;
+  return write;
+}
+
+bool LocalRecords::on_written(const Command& write, const Reply& reply) {
+  const std::lock_guard lock{mutex_};
+  Pending& pending = pending_.at(write.key);
+  if (reply.status == Reply::Status::uncertain) pending.reached_store = true;
+  if (reply.failed()) return false;
+  if (reply.status == Reply::Status::found && reply.value != write.value) {
+    return on_other_value(write, reply.value, pending);
+  }
+  pending.reached_store = true;
+  pending.stored = write.value;
+  pending.settled = write.value;
+  if (!is_in_state(write.value, State::running) && !is_in_state(write.value, State::fence)) {
+    ++counters_.written_back;
+  }
+  return true;
+}
+
+bool LocalRecords::on_other_value(const Command& write, const std::string& found,
+                                  Pending& pending) {
+  const auto record = core::decode_head(found);
+  if (record &&
+      (record->state == State::fence || std::ranges::count(pending.owners, record->owner) > 0)) {
+    pending.stored = found;
+    return true;
+  }
+  const bool worked = !is_in_state(write.value, State::fence);
+  if (worked && !std::exchange(pending.conflict, true)) {
+    ++counters_.conflicts;
+    log::warn("a key claimed locally has another record in the store; its work may have run twice",
+              {{"record", write.key}});
+  }
+  // The other attempt may yet fail and free the key, and then this record is the one to keep.
+  if (worked && is_in_state(found, State::running)) return false;
+  pending.settled = write.value;
+  return true;
+}
+
+Reply LocalRecords::run(const Command& command) {
+  if (!memory_) memory_ = make_memory_store(max_bytes);
+  Reply result;
+  memory_->submit(command, [&result](Reply reply) { result = std::move(reply); });
+  result.local = true;
+  return result;
+}
+
+Reply LocalRecords::read(const std::string& key) {
+  return run({.kind = Kind::read, .key = key});
+}
+
+LocalRecords::Pending& LocalRecords::note(const Command& command) {
+  const auto [place, is_new] = pending_.try_emplace(command.key);
+  if (is_new) {
+    turns_.push_back(command.key);
+    ++counters_.waiting;
+  }
+  std::vector<Digest>& owners = place->second.owners;
+  const auto record = core::decode_head(command.value);
+  if (record && owners.size() < max_owners && std::ranges::count(owners, record->owner) == 0) {
+    owners.push_back(record->owner);
+  }
+  return place->second;
+}
+
+}  // namespace onceguard::stores::outage
