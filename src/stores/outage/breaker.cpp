@@ -20,8 +20,8 @@ void Breaker::submit(core::Command&& command, core::Store::Callback&& callback) 
   const TimePoint opens_at = opens_at_.load(std::memory_order_relaxed);
   if (opens_at != never && Clock::now() >= opens_at) {
     ++counters_.cut_short;
-    return callback({.status = core::Reply::Status::unavailable,
-                     .error = "the store has stopped answering"});
+    return callback(
+        {.status = core::Reply::Status::unavailable, .error = "the store has stopped answering"});
   }
   if (timing_.load(std::memory_order_relaxed) || timing_.exchange(true)) {
     return store_.submit(std::move(command), std::move(callback));

@@ -1,0 +1,1 @@
+onceguard_test(outage PRIVATE store_contract onceguard_outage)

@@ -1,0 +1,228 @@
+#include "base/text.hpp"
+#include "redis/groups.hpp"
+#include "support/captured_log.hpp"
+
+namespace onceguard::test {
+namespace {
+
+using core::Command;
+using core::Reply;
+
+// Submits from within a callback, so that all commands fall into one turn of the store's loop.
+std::vector<std::string> run_in_one_turn(StoreClient& store, const std::vector<Command>& commands) {
+  std::promise<std::vector<std::future<Reply>>> started;
+  store.backend().shared().submit(read_of("any"), [&](const Reply&) {
+    std::vector<std::future<Reply>> replies;
+    replies.reserve(commands.size());
+    for (const Command& command : commands) replies.push_back(store.start(command));
+    started.set_value(std::move(replies));
+  });
+  std::vector<std::string> statuses;
+  for (auto& reply : started.get_future().get()) statuses.push_back(status_of(reply.get()));
+  return statuses;
+}
+
+TEST(Redis, KeysLieUnderThePrefixInTheDatabase) {
+  const RedisServer server;
+  StoreClient{server.url() + patient}.run(insert_of("a", "1"));
+  StoreClient{server.url() + "/2" + patient + "&prefix=shop:"}.run(insert_of("b", "2"));
+  EXPECT_EQ(server.cli({"KEYS", "*"}), "repeat_submit::a");
+  EXPECT_EQ(server.cli({"-n", "2", "KEYS", "*"}), "shop:b");
+}
+
+TEST(Redis, TheSwapsOfATurnShareScriptCalls) {
+  const RedisServer server;
+  StoreClient store{server.url() + patient};
+  store.fill("k", 200, "old");
+  std::vector<Command> swaps;
+  std::vector<std::string> expected;
+  for (int i = 0; i < 200; ++i) {
+    swaps.push_back(swap_of(concat({"k", std::to_string(i)}), i % 3 == 0 ? "no" : "old", "new"));
+    expected.emplace_back(i % 3 == 0 ? "found" : "applied");
+  }
+  EXPECT_EQ(run_in_one_turn(store, swaps), expected);
+  EXPECT_EQ(calls_of(server, "mget"), 2);
+}
+
+TEST(Redis, AKeyTwiceInOneTurnSeesItsOwnWrite) {
+  const RedisServer server;
+  StoreClient store{server.url() + patient};
+  store.run(insert_of("k", "a"));
+  EXPECT_EQ(run_in_one_turn(
+                store, {swap_of("k", "a", "b"), swap_of("k", "a", "c"), swap_of("k", "b", "d")}),
+            (std::vector<std::string>{"applied", "found", "applied"}));
+  EXPECT_EQ(store.value_of("k"), "d");
+}
+
+TEST(Redis, AWriteRefusedHalfwayFailsAlone) {
+  const RedisServer server;
+  StoreClient store{server.url() + patient};
+  store.fill("k", 3, "old");
+  server.cli({"ACL", "SETUSER", "default", "-del"});
+  const auto statuses = run_in_one_turn(
+      store, {swap_of("k0", "old", "new"), swap_of("k1", "old", ""), swap_of("k2", "old", "new")});
+  EXPECT_EQ(statuses[0], "applied");
+  EXPECT_SAYS(statuses[1], "unavailable");
+  EXPECT_EQ(statuses[2], "applied");
+  EXPECT_EQ(store.value_of("k1"), "old");
+}
+
+TEST(Redis, ForgottenScriptsAreSentAgainAndRunOnce) {
+  const RedisServer server;
+  StoreClient store{server.url() + patient};
+  EXPECT_EQ(store.run(increment_of("n")).number, 1);
+  server.cli({"SCRIPT", "FLUSH"});
+  EXPECT_EQ(store.run(increment_of("n")).number, 2);
+}
+
+TEST(Redis, AFullServerRefusesNewKeysAndServesTheOld) {
+  const RedisServer server;
+  StoreClient store{server.url() + patient};
+  store.run(insert_of("old", "running"));
+  server.cli({"CONFIG", "SET", "maxmemory", "1"});
+
+  const std::string refusal = status_of(store.run(insert_of("new", "running")));
+  EXPECT_SAYS(refusal, "unavailable");
+  EXPECT_SAYS(refusal, "OOM");
+  EXPECT_SAYS(status_of(store.run(increment_of("count"))), "unavailable");
+  EXPECT_EQ(store.run(insert_of("old", "again")).value, "running");
+  EXPECT_EQ(status_of(store.run(swap_of("old", "running", "done"))), "applied");
+  EXPECT_EQ(store.value_of("old"), "done");
+
+  server.cli({"CONFIG", "SET", "maxmemory", "0"});
+  EXPECT_EQ(status_of(store.run(insert_of("new", "running"))), "applied");
+}
+
+TEST(Redis, RefusedWritesAreUnavailableNotUncertain) {
+  const RedisServer server;
+  const RedisServer other;
+  StoreClient store{server.url() + patient};
+  store.run(insert_of("old", "running"));
+  server.cli({"CONFIG", "SET", "min-replicas-to-write", "1"});
+  EXPECT_SAYS(status_of(store.run(insert_of("new", "x"))), "unavailable");
+  EXPECT_SAYS(status_of(store.run(swap_of("old", "running", "done"))), "unavailable");
+  EXPECT_EQ(store.run(insert_of("old", "again")).value, "running");
+
+  server.cli({"CONFIG", "SET", "min-replicas-to-write", "0"});
+  server.cli({"REPLICAOF", "127.0.0.1", std::to_string(other.port())});
+  EXPECT_SAYS(status_of(store.run(insert_of("new", "x"))), "unavailable");
+  EXPECT_SAYS(status_of(store.run(read_of("old"))), "is a replica");
+  server.cli({"REPLICAOF", "NO", "ONE"});
+  EXPECT_TRUE(becomes_writable(store));
+}
+
+TEST(Redis, AServerThatIsDownIsUnavailableUntilItReturns) {
+  RedisServer server;
+  server.kill();
+  StoreClient store{server.url() + patient};
+  EXPECT_SAYS(status_of(store.run(insert_of("k", "x"))), "unavailable: Redis at 127.0.0.1:");
+  EXPECT_NE(store.scan({}).error, "");
+  for (int round = 0; round < 2; ++round) {
+    server.start();
+    EXPECT_TRUE(becomes_writable(store));
+    EXPECT_EQ(store.run(increment_of("n")).number, 1);
+    server.kill();
+  }
+}
+
+TEST(Redis, AFrozenServerMakesOnlySentCommandsUncertain) {
+  const RedisServer server;
+  StoreClient store{server.url() + "?timeout=500ms"};
+  ASSERT_TRUE(becomes_writable(store));
+  server.cli({"MSET", "repeat_submit::a", "1", "repeat_submit::b", "2"});
+  server.freeze();
+  EXPECT_SAYS(status_of(store.run(insert_of("a", "x"))), "uncertain");
+  EXPECT_TRUE(eventually([&] { return store.run(read_of("a")).error.starts_with("Redis at"); }));
+  EXPECT_SAYS(status_of(store.run(insert_of("unsent", "x"))), "unavailable");
+  server.thaw();
+  ASSERT_TRUE(becomes_writable(store));
+  EXPECT_EQ(store.value_of("b"), "2");
+  EXPECT_EQ(server.cli({"EXISTS", "repeat_submit::unsent"}), "0");
+}
+
+TEST(Redis, CommandsWaitForTheFirstConnection) {
+  const RedisServer server;
+  server.freeze();
+  StoreClient patient_store{server.url() + patient};
+  std::future<Reply> waiting = patient_store.start(insert_of("early", "x"));
+  StoreClient hasty_store{server.url() + "?timeout=100ms"};
+  EXPECT_SAYS(status_of(hasty_store.run(insert_of("late", "x"))), "unavailable");
+  server.thaw();
+  EXPECT_EQ(status_of(waiting.get()), "applied");
+  EXPECT_EQ(server.cli({"EXISTS", "repeat_submit::late"}), "0");
+}
+
+TEST(Redis, LogsInAndSaysWhenItCannot) {
+  const CapturedLog log;
+  const RedisServer server{
+      {"requirepass p@ss:/?#%word", "user app on >s3cret ~* +@all -@dangerous"}};
+  const auto status_with = [&](std::string_view login) {
+    StoreClient store{concat({"redis://", login, server.address(), patient})};
+    return status_of(store.run(increment_of("n")));
+  };
+  EXPECT_EQ(status_with(":p@ss:/?#%25word@"), "applied");
+  EXPECT_EQ(status_with("app:s3cret@"), "applied");
+  EXPECT_SAYS(status_with(""), "wants a password");
+  EXPECT_SAYS(status_with(":hunter2@"), "the password was refused");
+  EXPECT_SAYS(status_with("app:hunter2@"), "the user or password was refused");
+  EXPECT_EQ(log.count("password was refused"), 2U);
+  EXPECT_EQ(log.count("hunter2"), 0U);
+}
+
+TEST(Redis, NeverWritesToAnotherDatabaseThanTheUrlNames) {
+  const RedisServer server;
+  StoreClient store{server.url() + "/99" + patient};
+  EXPECT_SAYS(status_of(store.run(insert_of("k", "x"))), "the database was refused");
+  EXPECT_EQ(server.cli({"DBSIZE"}), "0");
+}
+
+TEST(Redis, WarnsOnceOfServersThatForget) {
+  const CapturedLog log;
+  const RedisServer careful{{"appendonly yes"}};
+  StoreClient{careful.url() + patient}.run(read_of("k"));
+  EXPECT_EQ(log.count("Redis"), 0U);
+
+  const RedisServer cache{{"maxmemory-policy volatile-lru", "rename-command CONFIG \"\""}};
+  StoreClient store{cache.url() + patient};
+  store.run(read_of("k"));
+  cache.cli({"CLIENT", "KILL", "TYPE", "normal"});
+  ASSERT_TRUE(becomes_writable(store));
+  EXPECT_EQ(log.count("may evict"), 1U);
+  EXPECT_EQ(log.count("restart forgets"), 1U);
+}
+
+TEST(Redis, AScanPassesOverKeysOfOtherTypes) {
+  const RedisServer server;
+  server.cli({"LPUSH", "repeat_submit::list", "x"});
+  StoreClient store{server.url() + patient};
+  store.run(insert_of("mine", "x"));
+  EXPECT_EQ(store.list("").size(), 1U);
+}
+
+TEST(Redis, TlsChecksCertificatesBothWays) {
+  const TempDir dir;
+  const std::string cert = dir / "cert.pem";
+  const std::string key = dir / "key.pem";
+  ASSERT_EQ(Process({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                     "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
+                     "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert})
+                .wait(),
+            0);
+  const std::string port = std::to_string(free_port());
+  const RedisServer server{{"tls-port " + port, "tls-cert-file " + cert, "tls-key-file " + key,
+                            "tls-ca-cert-file " + cert}};
+  const std::string identity = concat({"&tls_cert=", cert, "&tls_key=", key});
+  const auto status_with = [&](std::string_view host, std::string_view settings) {
+    StoreClient store{concat({"rediss://", host, ":", port, patient, settings})};
+    return status_of(store.run(increment_of("n")));
+  };
+  EXPECT_EQ(status_with("127.0.0.1", identity + "&tls_ca=" + cert), "applied");
+  EXPECT_EQ(status_with("127.0.0.1", identity + "&tls_verify=false"), "applied");
+  EXPECT_SAYS(status_with("127.0.0.1", identity), "certificate");
+  EXPECT_SAYS(status_with("localhost", identity + "&tls_ca=" + cert), "unavailable");
+  EXPECT_SAYS(status_with("127.0.0.1", "&tls_ca=" + cert), "unavailable");
+  EXPECT_EQ(server.cli({"GET", "repeat_submit::n"}), "2");
+}
+
+}  // namespace
+}  // namespace onceguard::test
