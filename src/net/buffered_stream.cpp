@@ -2,6 +2,7 @@
 
 #include <boost/asio/post.hpp>
 
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <utility>
@@ -146,6 +147,19 @@ void BufferedStream::on_write_error(error_code error) {
   written_ = 0;
   if (input_ended_) return fail_later(error);
   resume_input();
+}
+
+std::uint64_t BufferedStream::taken() {
+  // The kernel's buffer can hold minutes of a slow reader's data, so progress shows there first.
+  int unacknowledged = 0;
+  ioctl(socket_.native_handle(), TIOCOUTQ, &unacknowledged);
+  const std::uint64_t handed_over = sent_ - (writing_.size() - written_);
+  return handed_over - std::min<std::uint64_t>(handed_over, unacknowledged);
+}
+
+void BufferedStream::reset_on_close() {
+  error_code ignored;
+  socket_.set_option(Socket::linger{true, 0}, ignored);
 }
 
 void BufferedStream::end_output() {

@@ -24,6 +24,8 @@ class BufferedStream : public Stream {
   void flush() final;
   std::size_t unsent() const final { return output_.size() + writing_.size() - written_; }
   std::uint64_t sent() const final { return sent_; }
+  std::uint64_t taken() final;
+  void reset_on_close() final;
   void end_output() final;
   bool is_quiet() final;
   std::string peer_address() const final;

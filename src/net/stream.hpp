@@ -49,6 +49,10 @@ class Stream {
   virtual std::size_t unsent() const = 0;
   // All bytes that may have left this machine, or are on their way out.
   virtual std::uint64_t sent() const = 0;
+  // All bytes that the peer has acknowledged.
+  virtual std::uint64_t taken() = 0;
+  // Makes the close a reset, which the peer cannot take for the end of the data.
+  virtual void reset_on_close() = 0;
   // Flushes, then tells the peer that no more will come.
   virtual void end_output() = 0;
 

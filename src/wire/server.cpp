@@ -1,0 +1,34 @@
+#include "wire/server.hpp"
+
+#include "wire/connection.hpp"
+
+namespace onceguard::wire {
+
+Server::Server(net::Loop& loop, Service& service, Budget& budget, Task on_close)
+    : loop_(loop), service_(service), budget_(budget), on_close_(std::move(on_close)) {}
+
+Server::~Server() = default;
+
+Connection& Server::add(net::StreamPtr stream) {
+  auto connection = std::make_unique<Connection>(*this, std::move(stream));
+  Connection* const key = connection.get();
+  connections_.emplace(key, std::move(connection));
+  return *key;
+}
+
+void Server::drain() {
+  draining_ = true;
+  for (const auto& [connection, owner] : connections_) connection->drain();
+}
+
+void Server::cut() {
+  for (const auto& [connection, owner] : connections_) connection->close();
+}
+
+// Later, because the connection may be several frames up the stack.
+void Server::retire(Connection& connection) {
+  if (on_close_) on_close_();
+  loop_.post([this, &connection] { connections_.erase(&connection); });
+}
+
+}  // namespace onceguard::wire

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <unordered_map>
+
+#include "net/loop.hpp"
+#include "net/stream.hpp"
+#include "wire/budget.hpp"
+#include "wire/service.hpp"
+
+namespace onceguard::wire {
+
+// The client connections of one loop. Destroy it only once the loop has stopped.
+class Server {
+ public:
+  // `on_close` is told of each connection that has ended.
+  Server(net::Loop& loop, Service& service, Budget& budget, Task on_close = nullptr);
+  ~Server();
+
+  void set_limits(const ServerLimits& limits) { limits_ = limits; }
+
+  Connection& add(net::StreamPtr stream);
+  // Closes each connection as soon as it has no request under way.
+  void drain();
+  // Closes them all now.
+  void cut();
+  bool empty() const { return connections_.empty(); }
+
+ private:
+  friend class Connection;
+
+  void retire(Connection& connection);
+
+  net::Loop& loop_;
+  Service& service_;
+  Budget& budget_;
+  Task on_close_;
+  ServerLimits limits_;
+  bool draining_ = false;
+  std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
+};
+
+}  // namespace onceguard::wire
