@@ -16,6 +16,7 @@ class Budget {
     Share& operator=(const Share&) = delete;
     ~Share() { set(0); }
 
+    std::size_t bytes() const { return bytes_; }
     void set(std::size_t bytes) {
       if (bytes != bytes_) budget_.used_.fetch_add(bytes - bytes_, std::memory_order_relaxed);
       bytes_ = bytes;

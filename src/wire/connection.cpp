@@ -51,7 +51,9 @@ void Connection::on_input_end() {
   if (state_ == State::closing) {
     if (stream_->unsent() == 0) close();
   } else if (state_ == State::answering || state_ == State::tunnel) {
-    std::shared_ptr{handler_}->on_client_silent();
+    std::shared_ptr {
+      handler_
+      } -> on_client_silent();
   } else {
     read_requests();
   }
@@ -62,7 +64,9 @@ void Connection::on_drained() {
   if (state_ == State::closing && input_ended_) return close();
   if (taken_at_deadline_) restart_deadline();
   if (handler_) {
-    std::shared_ptr{handler_}->on_client_drained();
+    std::shared_ptr {
+      handler_
+      } -> on_client_drained();
   } else if (state_ != State::closing) {
     read_requests();
   }
@@ -76,7 +80,9 @@ void Connection::read_requests() {
   if (std::exchange(reading_, true)) return;
   while (read_step()) {
   }
-  if (handler_) std::shared_ptr{handler_}->on_request_lull();
+  if (handler_) std::shared_ptr {
+      handler_
+      } -> on_request_lull();
   reading_ = false;
   if (state_ == State::closed) return;
   // What a client sends ahead of its turn stays in the kernel.
@@ -129,9 +135,8 @@ bool Connection::read_step() {
 
 void Connection::begin_request() {
   Head head = parser_.take_head();
-  answer_ = {.to_http11 = head.is_http11,
-             .to_head = head.method == "HEAD",
-             .keep_alive = head.keep_alive};
+  answer_ = {
+      .to_http11 = head.is_http11, .to_head = head.method == "HEAD", .keep_alive = head.keep_alive};
   if (!normalise_request(head)) return refuse(Fault::malformed);
   pace_ = 1;
   const bool has_body = head.has_body;
@@ -139,7 +144,9 @@ void Connection::begin_request() {
   if (!has_body) parser_.next({});
   enter(has_body ? State::body : State::answering);
   server_.service_.serve(*this, std::move(head));
-  if (!has_body && handler_) std::shared_ptr{handler_}->on_request_end();
+  if (!has_body && handler_) std::shared_ptr {
+      handler_
+      } -> on_request_end();
 }
 
 void Connection::on_starved() {
@@ -199,14 +206,14 @@ void Connection::drop_handler() {
 
 void Connection::abort() {
   handler_.reset();
-  // An answer that ends with the connection would look whole after an orderly close.
-  if (state_ != State::closed) stream_->reset_on_close();
-  close();
+  answer_.ends_at_close ? close() : enter(State::closing);
 }
 
 void Connection::close() {
   if (std::exchange(state_, State::closed) == State::closed) return;
   deadline_.clear();
+  // Such an answer would look whole after an orderly close.
+  if (answer_.ends_at_close) stream_->reset_on_close();
   stream_.reset();
   drop_handler();
   server_.retire(*this);

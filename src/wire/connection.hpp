@@ -25,6 +25,8 @@ class Connection final : private net::Stream::Handler {
   void attach(std::shared_ptr<RequestHandler> handler, http::Headers headers);
   const std::string& peer_address() const { return peer_address_; }
 
+  // Whether the handler is being called from here, so that on_request_lull will follow.
+  bool is_reading() const { return reading_; }
   // The client must send this many bytes of its body in each body_timeout. The default is one.
   void require_pace(std::size_t bytes) { pace_ = bytes; }
   // Back-pressure on the body. What has been read already is still delivered.
@@ -82,6 +84,7 @@ class Connection final : private net::Stream::Handler {
     bool begun = false;
     bool has_body = true;
     bool chunked = false;
+    bool ends_at_close = false;
     int status = 0;
     std::size_t head_offset = 0;
   };

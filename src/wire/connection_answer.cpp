@@ -28,10 +28,10 @@ void Connection::end_head(std::optional<std::uint64_t> length) {
   answer_.begun = true;
   answer_.has_body = !answer_.to_head && answer_.status != 204 && answer_.status != 304;
   answer_.chunked = answer_.has_body && !length && answer_.to_http11;
-  const bool ends_at_close = answer_.has_body && !length && !answer_.chunked;
+  answer_.ends_at_close = answer_.has_body && !length && !answer_.chunked;
   // Where the request is not whole, nobody knows whether the client will send the rest.
-  answer_.keep_alive =
-      answer_.keep_alive && state_ == State::answering && !ends_at_close && !server_.draining_;
+  answer_.keep_alive = answer_.keep_alive && state_ == State::answering && !answer_.ends_at_close &&
+                       !server_.draining_;
 
   if (length && answer_.status != 204) append_content_length(out, *length);
   if (answer_.chunked) out += chunked_header;

@@ -107,7 +107,9 @@ namespace {
 template <bool is_request>
 class Reader final : public Parser::Impl {
  public:
-  Step next(std::string_view input) override { return beast_ ? read_body(input) : read_head(input); }
+  Step next(std::string_view input) override {
+    return beast_ ? read_body(input) : read_head(input);
+  }
 
   bool ends_at_close() const override { return beast_ && !beast_->is_done() && until_close_; }
 

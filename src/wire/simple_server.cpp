@@ -45,7 +45,8 @@ class WholeRequest final : public RequestHandler,
 
   void on_request_end() override {
     view_ = {head_.method, head_.target, head_.headers, body_, peer_address_};
-    handler_(view_, [self = shared_from_this()](const http::Answer& answer) { self->respond(answer); });
+    handler_(view_,
+             [self = shared_from_this()](const http::Answer& answer) { self->respond(answer); });
   }
 
   void on_client_gone() override { client_ = nullptr; }
