@@ -2,7 +2,8 @@
 # fails to link.
 
 function(onceguard_add_directory directory)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+  file(GLOB list CONFIGURE_DEPENDS ${directory}/CMakeLists.txt)
+  if(list)
     add_subdirectory(${directory})
   endif()
 endfunction()

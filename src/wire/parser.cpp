@@ -3,6 +3,7 @@
 // Beast 1.81 asserts on a last chunk that arrives in pieces, though it parses it correctly.
 #define BOOST_DISABLE_ASSERTS
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/status.hpp>
 
 #include <functional>
 #include <limits>

@@ -1,0 +1,29 @@
+import pytest
+
+from rig import BUILD, Rig
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "release_only: means nothing on a sanitizer build")
+
+
+def pytest_collection_modifyitems(config, items):
+    if BUILD.name != "release":
+        config.hook.pytest_deselected(
+            items=[item for item in items if item.get_closest_marker("release_only")])
+        items[:] = [item for item in items if not item.get_closest_marker("release_only")]
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """A rig whose gateways use the memory store."""
+    made = Rig(tmp_path)
+    yield made
+    made.close()
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def shared_rig(request, rig):
+    """A rig on each store that several processes can share."""
+    rig.store_kind = request.param
+    return rig
