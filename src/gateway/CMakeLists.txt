@@ -1,0 +1,1 @@
+onceguard_layer(gateway PUBLIC onceguard_config onceguard_request onceguard_stores onceguard_wire)

@@ -1,0 +1,72 @@
+#include "gateway/worker.hpp"
+
+#include <utility>
+
+#include "net/listener.hpp"
+
+namespace onceguard::gateway {
+
+Worker::Worker(net::Loop& loop, Shared& shared, ConfigPtr config)
+    : loop_(loop),
+      shared_(shared),
+      exchanges_{loop, shared.budget},
+      store_(shared.open_store(loop)),
+      claims_(*store_, loop, shared.waiting_room),
+      ticker_(loop, [this] { claims_.tick(); }),
+      server_(loop, *this, shared.budget, [&shared] { --shared.connections; }) {
+  reload(std::move(config));
+}
+
+Worker::~Worker() {
+  // Its callbacks refer to the claims.
+  store_.reset();
+}
+
+void Worker::accept(int descriptor) {
+  const config::Config& config = *generation_->config;
+  net::StreamPtr stream = net::adopt(loop_, descriptor, config.tls);
+  if (!stream) return;
+  const bool is_one_too_many = ++shared_.connections > config.limits.connections;
+  wire::Connection& connection = server_.add(std::move(stream));
+  if (is_one_too_many) connection.refuse(wire::Fault::too_many_connections);
+}
+
+void Worker::reload(ConfigPtr config) {
+  const config::Limits& limits = config->limits;
+  server_.set_limits(
+      {limits.header_size, limits.header_timeout, limits.body_timeout, limits.idle_timeout});
+  generation_ = std::make_shared<Generation>(std::move(config), loop_, claims_, shared_.observer);
+}
+
+void Worker::cut() {
+  // A copy, since each takes itself off the list.
+  for (const auto& exchange : std::list{exchanges_.running}) exchange->cut();
+}
+
+bool Worker::is_idle() const {
+  return server_.empty() && exchanges_.running.empty() && claims_.idle();
+}
+
+void Worker::serve(wire::Connection& connection, wire::Head head) {
+  std::make_shared<Exchange>(exchanges_, generation_, connection, std::move(head))->start();
+}
+
+http::Answer Worker::refusal_for(wire::Fault fault, http::Headers headers) {
+  const auto refuse = [&](request::Outcome outcome, std::string_view reason) {
+    return generation_->gate.refuse({}, {.headers = headers}, outcome, reason);
+  };
+  switch (fault) {
+    case wire::Fault::head_too_large:
+      return refuse(request::Outcome::header_too_large, "limits.header_size");
+    case wire::Fault::too_slow:
+      return refuse(request::Outcome::request_timeout,
+                    headers.empty() ? "limits.header_timeout" : "limits.body_timeout");
+    case wire::Fault::too_many_connections:
+      return refuse(request::Outcome::overloaded, "limits.connections");
+    case wire::Fault::malformed:
+      break;
+  }
+  return refuse(request::Outcome::bad_request, {});
+}
+
+}  // namespace onceguard::gateway
