@@ -1,0 +1,1 @@
+onceguard_test(core PRIVATE onceguard_stores)
