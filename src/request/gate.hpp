@@ -86,6 +86,9 @@ class Gate {
  private:
   class Entry;
 
+  Admission start_admission(const Route& route, const http::RequestView& request) const;
+  // Adds the Onceguard-* headers to an answer of the gate's own, and reports it.
+  http::Answer complete(const Admission& admission, Outcome outcome, http::Answer answer);
   void report(const Admission& admission, Outcome outcome, bool not_enforced = false);
 
   std::shared_ptr<const Rules> rules_;

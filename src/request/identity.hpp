@@ -53,12 +53,15 @@ Identity identify(const Rules& rules, const Route& route, const http::RequestVie
 std::string record_id_of(const Route& route, std::span<const std::string> key,
                          std::span<const std::string> caller);
 
-// False if the headers and the target already show that the request will get no claim.
+// False if the headers and the target already show that the request has no key.
 bool needs_body(const Rules& rules, const Route& route, const http::RequestView& request);
 
-// The store key of the request's counter under route.rate_limit. Empty if a source of `by` is
-// ambiguous or cannot be read.
-std::optional<std::string> rate_counter_key(const Rules& rules, const Route& route,
-                                            const http::RequestView& request);
+// Gives an obstacle, or the store key of the request's counter as `record_id`.
+Identity identify_counter(const Rules& rules, const Route& route, const RateLimit& limit,
+                          const http::RequestView& request);
+
+// Gives an obstacle, or the `caller` of a request that asks for one of the route's tokens.
+Identity identify_token_holder(const Rules& rules, const Route& route,
+                               const http::RequestView& request);
 
 }  // namespace onceguard::request

@@ -1,0 +1,206 @@
+#include "request/entry.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "request/stored_answer.hpp"
+
+namespace onceguard::request {
+namespace {
+
+// A spent token's record outlives the token by twice this. A claim that is granted more than this
+// after the token's end is given back, however long it waited or the process stood still.
+constexpr Duration token_grace = std::chrono::seconds{30};
+
+}  // namespace
+
+Gate::Entry::Entry(Gate& gate, const Route& route, const http::RequestView& request,
+                   AdmissionCallback callback)
+    : gate_(gate),
+      request_(request),
+      callback_(std::move(callback)),
+      admission_(gate.start_admission(route, request)) {}
+
+void Gate::Entry::start() {
+  if (route().kind == Route::Kind::tokens) return serve_token_address();
+  if (const auto& limit = route().rate_limit) return count(*limit);
+  identify_request();
+}
+
+void Gate::Entry::serve_token_address() {
+  if (request_.method == "OPTIONS") {
+    return answer(Outcome::unprotected, preflight_answer(rules(), request_));
+  }
+  if (request_.method != "POST") {
+    return answer(Outcome::bad_request, wrong_method_answer(rules(), request_));
+  }
+  const Route* wanted = route_wanting_token(rules(), request_);
+  if (wanted == nullptr) return refuse({Outcome::bad_request, "?route= must name a token route"});
+
+  admission_.route = wanted;
+  answers_itself_ = true;
+  identity_ = identify_token_holder(rules(), *wanted, request_);
+  if (identity_.obstacle) return stop_at(identity_);
+  admission_.caller = identity_.caller;
+  fetch_token_basis(gate_.claims_.store(), rules(), TokenUse::issue,
+                    [self = shared_from_this()](const auto& basis) { self->issue_token(basis); });
+}
+
+void Gate::Entry::issue_token(const std::optional<TokenBasis>& basis) {
+  if (!basis) return refuse({Outcome::store_unavailable});
+  const std::string token = make_token(*basis, route(), identity_.caller, random_digest());
+  answer(Outcome::token_issued, token_answer(rules(), request_, token, route().window));
+}
+
+void Gate::Entry::count(const RateLimit& limit) {
+  Identity counter = identify_counter(rules(), route(), limit, request_);
+  if (counter.obstacle) return stop_at(counter);
+  core::Command increment;
+  increment.kind = core::Command::Kind::increment;
+  increment.key = std::move(counter.record_id);
+  increment.ttl = limit.per;
+  increment.may_fall_back = route().on_store_down == OnStoreDown::local;
+  auto on_count = [self = shared_from_this(), &limit, by = counter.caller](const core::Reply& reply) {
+    if (reply.failed()) return self->meet_store_outage();
+    if (reply.local) self->admission_.degraded = "local";
+    if (reply.number <= limit.count) return self->identify_request();
+    self->admission_.caller = by;
+    self->refuse({Outcome::rate_limited, {}, reply.time_left.value_or(limit.per)});
+  };
+  gate_.claims_.store().submit(std::move(increment), std::move(on_count));
+}
+
+void Gate::Entry::identify_request() {
+  identity_ = identify(rules(), route(), request_);
+  if (identity_.obstacle) return stop_at(identity_);
+  admission_.record_id = std::move(identity_.record_id);
+  admission_.caller = identity_.caller;
+  if (route().mode != Mode::token) return claim(claim_request());
+  token_asked_at_ = Clock::now();
+  fetch_token_basis(gate_.claims_.store(), rules(), TokenUse::spend,
+                    [self = shared_from_this()](const auto& basis) { self->check_token(basis); });
+}
+
+void Gate::Entry::check_token(const std::optional<TokenBasis>& basis) {
+  if (!basis) return meet_store_outage();
+  const auto time_left = token_time_left(*basis, route(), identity_.caller, identity_.token);
+  if (!time_left) {
+    admission_.record_id.clear();
+    return refuse({Outcome::token_invalid});
+  }
+  token_deadline_ = token_asked_at_ + *time_left + token_grace;
+  // The token may come from a config with a longer window than this one.
+  const Duration outliving = *time_left + 2 * token_grace;
+  core::ClaimRequest request = claim_request();
+  request.window = std::max(request.window, outliving);
+  request.hold_for = std::max(request.hold_for, outliving);
+  // This process's memory does not know which tokens are spent.
+  request.may_fall_back = false;
+  claim(std::move(request));
+}
+
+core::ClaimRequest Gate::Entry::claim_request() const {
+  core::ClaimRequest request;
+  request.id = admission_.record_id;
+  request.fingerprint = identity_.fingerprint;
+  request.lease = route().lease;
+  request.window = route().window;
+  request.hold_for = route().hold_for;
+  // A trial must not slow live traffic down.
+  request.wait = route().enforce ? route().wait : Duration{};
+  request.on_unknown = route().on_unknown;
+  request.wants_time_left = route().enforce && route().on_duplicate == OnDuplicate::reject;
+  request.may_fall_back = route().on_store_down == OnStoreDown::local;
+  return request;
+}
+
+void Gate::Entry::claim(core::ClaimRequest request) {
+  if (route().on_duplicate == OnDuplicate::replay) {
+    admission_.accepted_codings = accepted_codings(request_.headers);
+    // An answer to HEAD lacks the body that its headers describe, so no replay could be true to it.
+    admission_.keeps_answer = request_.method != "HEAD";
+  }
+  gate_.claims_.claim(std::move(request), [self = shared_from_this()](core::Decision decision) {
+    self->decide(std::move(decision));
+  });
+}
+
+void Gate::Entry::decide(core::Decision decision) {
+  if (decision.local) admission_.degraded = "local";
+  switch (decision.verdict) {
+    case core::Verdict::granted:
+      return run(std::move(decision.claim));
+    case core::Verdict::in_flight:
+      return refuse({Outcome::in_flight});
+    case core::Verdict::done:
+      return repeat(decision);
+    case core::Verdict::unknown:
+      return refuse({Outcome::outcome_unknown});
+    case core::Verdict::unreadable:
+      return refuse({Outcome::outcome_unknown, "the record is damaged or of a newer version"});
+    case core::Verdict::key_reused:
+      return refuse({Outcome::key_reused});
+    case core::Verdict::store_unavailable:
+      return meet_store_outage();
+  }
+}
+
+void Gate::Entry::run(core::ClaimPtr claim) {
+  if (token_deadline_ && Clock::now() > *token_deadline_) {
+    return gate_.claims_.finish(
+        claim, core::Ending::not_started, std::nullopt,
+        [self = shared_from_this()](core::Written) { self->refuse({Outcome::token_invalid}); });
+  }
+  admission_.claim = std::move(claim);
+  admission_.outcome = Outcome::executed;
+  finish();
+}
+
+void Gate::Entry::repeat(const core::Decision& decision) {
+  if (route().on_duplicate == OnDuplicate::reject) {
+    return refuse({Outcome::duplicate, {}, decision.time_left});
+  }
+  if (!decision.result) return refuse({Outcome::result_not_kept});
+  if (!route().enforce) return refuse({Outcome::replayed});
+  auto stored =
+      restore_answer(*decision.result, admission_.accepted_codings, rules().limits.inflated_size);
+  if (!stored) {
+    return refuse({Outcome::outcome_unknown, "the stored answer is damaged or of a newer version"});
+  }
+  if (identity_.anonymous && !rules().warned_of_anonymous_replay.exchange(true)) {
+    log::warn(
+        "replayed an answer to a caller known only by its address and User-Agent; set `caller`",
+        {{"route", route().name}});
+  }
+  stored->headers.emplace_back("Idempotent-Replayed", "true");
+  answer(Outcome::replayed, std::move(*stored));
+}
+
+void Gate::Entry::meet_store_outage() {
+  if (route().on_store_down != OnStoreDown::allow) return refuse({Outcome::store_unavailable});
+  admission_.degraded = "allow";
+  finish();
+}
+
+void Gate::Entry::stop_at(const Identity& obstacle) {
+  const Outcome outcome = obstacle.obstacle.value_or(Outcome::unprotected);
+  if (outcome == Outcome::unprotected) return finish();
+  refuse({outcome, obstacle.reason});
+}
+
+void Gate::Entry::refuse(const Refusal& refusal) {
+  if (route().enforce || answers_itself_) {
+    return answer(refusal.outcome, refusal_answer(rules(), &route(), request_, refusal));
+  }
+  admission_.waived = refusal.outcome;
+  finish();
+}
+
+void Gate::Entry::answer(Outcome outcome, http::Answer answer) {
+  admission_.outcome = outcome;
+  admission_.answer = gate_.complete(admission_, outcome, std::move(answer));
+  finish();
+}
+
+}  // namespace onceguard::request

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "request/gate.hpp"
+#include "request/identity.hpp"
+#include "request/own_answers.hpp"
+#include "request/token.hpp"
+
+namespace onceguard::request {
+
+// One request on its way through Gate::admit: rate limit, identity, token, claim. Each step ends in
+// the next one or in the callback.
+class Gate::Entry : public std::enable_shared_from_this<Entry> {
+ public:
+  Entry(Gate& gate, const Route& route, const http::RequestView& request,
+        AdmissionCallback callback);
+
+  void start();
+
+ private:
+  const Route& route() const { return *admission_.route; }
+  const Rules& rules() const { return gate_.rules(); }
+
+  void serve_token_address();
+  void issue_token(const std::optional<TokenBasis>& basis);
+
+  void count(const RateLimit& limit);
+  void identify_request();
+  void check_token(const std::optional<TokenBasis>& basis);
+  core::ClaimRequest claim_request() const;
+  void claim(core::ClaimRequest request);
+  void decide(core::Decision decision);
+  void run(core::ClaimPtr claim);
+  void repeat(const core::Decision& decision);
+
+  void meet_store_outage();
+  void stop_at(const Identity& obstacle);
+  void refuse(const Refusal& refusal);
+  void answer(Outcome outcome, http::Answer answer);
+  void finish() { callback_(std::move(admission_)); }
+
+  Gate& gate_;
+  http::RequestView request_;
+  AdmissionCallback callback_;
+  Admission admission_;
+  Identity identity_;
+  // After this, the record of an earlier use of the token may have expired.
+  std::optional<TimePoint> token_deadline_;
+  TimePoint token_asked_at_;
+  // A request for a token, which cannot be passed on even if its route is not enforced.
+  bool answers_itself_ = false;
+};
+
+}  // namespace onceguard::request

@@ -1,0 +1,215 @@
+#include "request/identity.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "request/caller.hpp"
+#include "request/content.hpp"
+#include "request/reading.hpp"
+#include "request/recipe.hpp"
+
+namespace onceguard::request {
+namespace {
+
+using State = Found::State;
+
+constexpr std::size_t longest_key = 255;
+
+// No key of one plain value starts with a zero byte, so these cannot be mistaken for one.
+constexpr std::string_view content_key_mark{"\0c", 2};
+constexpr std::string_view joined_key_mark{"\0k", 2};
+
+Identity blocked(Outcome outcome, std::string reason) {
+  Identity identity;
+  identity.obstacle = outcome;
+  identity.reason = std::move(reason);
+  return identity;
+}
+
+Identity past_limit(State state, const ParseLimits& limits) {
+  return blocked(Outcome::too_large,
+                 state == State::too_deep
+                     ? concat({"limits.json_depth is ", std::to_string(limits.json_depth)})
+                     : concat({"limits.multipart_parts is ",
+                               std::to_string(limits.multipart_parts)}));
+}
+
+Identity unreadable(const Source& source, State state, const ParseLimits& limits) {
+  if (state == State::too_deep || state == State::too_many_parts) return past_limit(state, limits);
+  return blocked(Outcome::key_invalid,
+                 concat({to_string(source), state == State::ambiguous
+                                                ? " is given twice, with different values"
+                                                : " is not a valid string or number"}));
+}
+
+std::string listed(std::span<const Source> sources, std::string_view separator) {
+  std::string list;
+  for (const Source& source : sources) append(list, {list.empty() ? "" : separator, to_string(source)});
+  return list;
+}
+
+Identity keyless(const Route& route, std::span<const Source> missing) {
+  return blocked(route.required ? Outcome::key_missing : Outcome::unprotected,
+                 concat({listed(missing, " or "), " is missing"}));
+}
+
+// Whether the key's values are alternatives, and not all of them needed.
+bool takes_token(const Route& route) {
+  return route.mode == Mode::token;
+}
+
+// `count` is the number of values in the whole key.
+void append_key_value(std::string& key, std::string value, std::size_t count) {
+  if (count == 1 && !value.starts_with('\0')) {
+    key = std::move(value);
+    return;
+  }
+  if (key.empty()) key = joined_key_mark;
+  append_varint(key, value.size());
+  key += value;
+}
+
+// Fills `key`, or says why the request has none.
+std::optional<Identity> read_key(Reading& reading, std::string& key, const Recipe& recipe) {
+  const Route& route = reading.route();
+  const ParseLimits& limits = reading.rules().limits;
+  Found token;
+  const Source* missing = nullptr;
+  for (const Source& source : route.key) {
+    Found found = reading.find(source);
+    if (found.state == State::missing) {
+      missing = &source;
+      continue;
+    }
+    if (found.state != State::present) return unreadable(source, found.state, limits);
+    if (found.text.empty() || (found.text.size() > longest_key && !takes_token(route))) {
+      return blocked(Outcome::key_invalid, concat({to_string(source), " must be 1 to 255 bytes"}));
+    }
+    if (recipe.lists()) recipe.list({to_string(source)}, found.text);
+    if (takes_token(route)) {
+      token.add(std::move(found.text));
+      if (token.state == State::ambiguous) return unreadable(source, token.state, limits);
+    } else {
+      append_key_value(key, std::move(found.text), route.key.size());
+    }
+  }
+  if (takes_token(route)) {
+    if (token.state == State::missing) return keyless(route, route.key);
+    key = std::move(token.text);
+  } else if (missing != nullptr) {
+    return keyless(route, {missing, 1});
+  }
+  return std::nullopt;
+}
+
+bool any_in_body(const Sources& sources) {
+  return std::any_of(sources.begin(), sources.end(),
+                     [](const Source& source) { return source.in_body(); });
+}
+
+void check_caller_values(const Route& route, std::span<const std::string> values) {
+  const auto fail = [&](std::string_view need) {
+    throw std::invalid_argument(concat({"route \"", route.name, "\" ", need}));
+  };
+  switch (route.caller.kind) {
+    case CallerRule::Kind::none:
+      if (!values.empty()) fail("takes no caller: all callers share its keys");
+      break;
+    case CallerRule::Kind::automatic:
+      if (values.empty() || values.size() > 2) {
+        fail("needs the caller: its Authorization header, and then any X-API-Key");
+      }
+      break;
+    case CallerRule::Kind::sources:
+      if (values.size() != route.caller.sources.size()) {
+        fail(concat({"needs a caller value for ", listed(route.caller.sources, ", then ")}));
+      }
+      break;
+  }
+}
+
+}  // namespace
+
+Identity identify(const Rules& rules, const Route& route, const http::RequestView& request,
+                  std::vector<Ingredient>* ingredients) {
+  Reading reading{rules, route, request};
+  std::string key;
+  if (!route.key.empty()) {
+    auto obstacle = read_key(reading, key, Recipe{Ingredient::Role::key, ingredients});
+    if (obstacle) return std::move(*obstacle);
+  }
+  const Caller caller = identify_caller(route.caller, reading, ingredients);
+  if (caller.unreadable != nullptr) return unreadable(*caller.unreadable, caller.state, rules.limits);
+
+  Identity identity;
+  if (route.key.empty() || route.compare_content) {
+    const Fingerprint content = fingerprint_content(reading, ingredients);
+    if (content.state != State::present) return past_limit(content.state, rules.limits);
+    if (route.key.empty()) {
+      key = concat({content_key_mark, bytes_of(content.digest)});
+    } else {
+      identity.fingerprint = content.digest;
+    }
+  }
+  identity.record_id = route.key_space.record_id(bytes_or_none(caller.digest), key);
+  identity.caller = caller.digest;
+  identity.anonymous = caller.anonymous;
+  if (takes_token(route)) identity.token = std::move(key);
+  return identity;
+}
+
+std::string record_id_of(const Route& route, std::span<const std::string> key,
+                         std::span<const std::string> caller) {
+  if (route.key.empty()) {
+    throw std::invalid_argument(
+        concat({"route \"", route.name, "\" has no key: its requests are known by their content"}));
+  }
+  if (key.size() != (takes_token(route) ? 1 : route.key.size())) {
+    throw std::invalid_argument(
+        concat({"route \"", route.name, "\" needs a key value for ",
+                listed(route.key, takes_token(route) ? " or " : ", then ")}));
+  }
+  check_caller_values(route, caller);
+  std::string joined;
+  for (const std::string& value : key) append_key_value(joined, value, key.size());
+  return route.key_space.record_id(bytes_or_none(caller_with_values(route.caller, caller)), joined);
+}
+
+bool needs_body(const Rules& rules, const Route& route, const http::RequestView& request) {
+  if (route.kind != Route::Kind::guarded) return false;
+  if (route.key.empty() || any_in_body(route.key)) return true;
+  if (route.rate_limit && any_in_body(route.rate_limit->by.sources)) return true;
+  Reading reading{rules, route, request};
+  const auto is_given = [&](const Source& source) {
+    return source.kind == Source::Kind::header
+               ? http::find_header(request.headers, source.name).has_value()
+               : reading.find(source).state != State::missing;
+  };
+  return takes_token(route) ? std::any_of(route.key.begin(), route.key.end(), is_given)
+                            : std::all_of(route.key.begin(), route.key.end(), is_given);
+}
+
+Identity identify_counter(const Rules& rules, const Route& route, const RateLimit& limit,
+                          const http::RequestView& request) {
+  Reading reading{rules, route, request};
+  const Caller caller = identify_caller(limit.by, reading);
+  if (caller.unreadable != nullptr) return unreadable(*caller.unreadable, caller.state, rules.limits);
+  // With the period in the key, a counter of an older config is never read as one of the new.
+  Identity counter;
+  counter.record_id = concat({"~rate:", route.key_space.record_id(bytes_or_none(caller.digest),
+                                                                  std::to_string(limit.per.count()))});
+  counter.caller = caller.digest;
+  return counter;
+}
+
+Identity identify_token_holder(const Rules& rules, const Route& route,
+                               const http::RequestView& request) {
+  Reading reading{rules, route, request};
+  const Caller caller = identify_caller(route.caller, reading);
+  if (caller.unreadable != nullptr) return unreadable(*caller.unreadable, caller.state, rules.limits);
+  Identity holder;
+  holder.caller = caller.digest;
+  return holder;
+}
+
+}  // namespace onceguard::request
