@@ -61,7 +61,8 @@ void Gate::Entry::count(const RateLimit& limit) {
   increment.key = std::move(counter.record_id);
   increment.ttl = limit.per;
   increment.may_fall_back = route().on_store_down == OnStoreDown::local;
-  auto on_count = [self = shared_from_this(), &limit, by = counter.caller](const core::Reply& reply) {
+  auto on_count = [self = shared_from_this(), &limit,
+                   by = counter.caller](const core::Reply& reply) {
     if (reply.failed()) return self->meet_store_outage();
     if (reply.local) self->admission_.degraded = "local";
     if (reply.number <= limit.count) return self->identify_request();

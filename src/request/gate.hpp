@@ -80,8 +80,8 @@ class Gate {
 
   // A complete refusal, reported to the observer. Outside any route, pass an empty Admission.
   // `reason` is shown to the client: it names the limit or the setting behind the refusal.
-  http::Answer refuse(const Admission& admission, const http::RequestView& request,
-                      Outcome outcome, std::string_view reason = {});
+  http::Answer refuse(const Admission& admission, const http::RequestView& request, Outcome outcome,
+                      std::string_view reason = {});
 
  private:
   class Entry;

@@ -27,11 +27,11 @@ Identity blocked(Outcome outcome, std::string reason) {
 }
 
 Identity past_limit(State state, const ParseLimits& limits) {
-  return blocked(Outcome::too_large,
-                 state == State::too_deep
-                     ? concat({"limits.json_depth is ", std::to_string(limits.json_depth)})
-                     : concat({"limits.multipart_parts is ",
-                               std::to_string(limits.multipart_parts)}));
+  return blocked(
+      Outcome::too_large,
+      state == State::too_deep
+          ? concat({"limits.json_depth is ", std::to_string(limits.json_depth)})
+          : concat({"limits.multipart_parts is ", std::to_string(limits.multipart_parts)}));
 }
 
 Identity unreadable(const Source& source, State state, const ParseLimits& limits) {
@@ -44,7 +44,8 @@ Identity unreadable(const Source& source, State state, const ParseLimits& limits
 
 std::string listed(std::span<const Source> sources, std::string_view separator) {
   std::string list;
-  for (const Source& source : sources) append(list, {list.empty() ? "" : separator, to_string(source)});
+  for (const Source& source : sources)
+    append(list, {list.empty() ? "" : separator, to_string(source)});
   return list;
 }
 
@@ -139,7 +140,8 @@ Identity identify(const Rules& rules, const Route& route, const http::RequestVie
     if (obstacle) return std::move(*obstacle);
   }
   const Caller caller = identify_caller(route.caller, reading, ingredients);
-  if (caller.unreadable != nullptr) return unreadable(*caller.unreadable, caller.state, rules.limits);
+  if (caller.unreadable != nullptr)
+    return unreadable(*caller.unreadable, caller.state, rules.limits);
 
   Identity identity;
   if (route.key.empty() || route.compare_content) {
@@ -193,11 +195,13 @@ Identity identify_counter(const Rules& rules, const Route& route, const RateLimi
                           const http::RequestView& request) {
   Reading reading{rules, route, request};
   const Caller caller = identify_caller(limit.by, reading);
-  if (caller.unreadable != nullptr) return unreadable(*caller.unreadable, caller.state, rules.limits);
+  if (caller.unreadable != nullptr)
+    return unreadable(*caller.unreadable, caller.state, rules.limits);
   // With the period in the key, a counter of an older config is never read as one of the new.
   Identity counter;
-  counter.record_id = concat({"~rate:", route.key_space.record_id(bytes_or_none(caller.digest),
-                                                                  std::to_string(limit.per.count()))});
+  counter.record_id =
+      concat({"~rate:", route.key_space.record_id(bytes_or_none(caller.digest),
+                                                  std::to_string(limit.per.count()))});
   counter.caller = caller.digest;
   return counter;
 }
@@ -206,7 +210,8 @@ Identity identify_token_holder(const Rules& rules, const Route& route,
                                const http::RequestView& request) {
   Reading reading{rules, route, request};
   const Caller caller = identify_caller(route.caller, reading);
-  if (caller.unreadable != nullptr) return unreadable(*caller.unreadable, caller.state, rules.limits);
+  if (caller.unreadable != nullptr)
+    return unreadable(*caller.unreadable, caller.state, rules.limits);
   Identity holder;
   holder.caller = caller.digest;
   return holder;

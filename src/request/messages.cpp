@@ -23,22 +23,31 @@ constexpr std::array<BuiltIn, outcome_count> built_in{{
     {"A token was issued.", "令牌已签发"},
     {"The request lacks the key or token that identifies it.", "请求缺少必需的唯一标识或提交令牌"},
     {"The key that identifies the request is not valid.", "请求的唯一标识无效"},
-    {"The form has expired or is not valid. Please reload the page.", "表单已过期或无效，请刷新页面后重试"},
+    {"The form has expired or is not valid. Please reload the page.",
+     "表单已过期或无效，请刷新页面后重试"},
     {"The request is still being processed. Please wait.", "请求正在处理中，请稍候"},
-    {"This request has already been submitted. Please wait before trying again.", "请勿重复提交，请稍后再试"},
-    {"An earlier attempt may have succeeded. Check its result before submitting again.", "此前的请求可能已生效，请先核实结果再提交"},
-    {"The request was already carried out, but its answer was not kept.", "请求已处理完成，但其结果未被保存"},
+    {"This request has already been submitted. Please wait before trying again.",
+     "请勿重复提交，请稍后再试"},
+    {"An earlier attempt may have succeeded. Check its result before submitting again.",
+     "此前的请求可能已生效，请先核实结果再提交"},
+    {"The request was already carried out, but its answer was not kept.",
+     "请求已处理完成，但其结果未被保存"},
     {"The request is too large.", "请求内容过大"},
     {"This key was already used for a different request.", "该唯一标识已用于内容不同的请求"},
     {"Too many requests. Please try again later.", "请求过于频繁，请稍后再试"},
-    {"The service cannot be reached, and nothing was done. Please try again.", "服务暂时无法连接，请求未被处理，请重试"},
-    {"The service gave no complete answer. The request may have been carried out.", "服务未返回完整结果，请求可能已生效"},
-    {"The request cannot be accepted now, and nothing was done. Please try again later.", "系统暂时无法受理，请求未被处理，请稍后再试"},
-    {"The service did not answer in time. The request may still be carried out.", "服务响应超时，请求仍可能生效"},
+    {"The service cannot be reached, and nothing was done. Please try again.",
+     "服务暂时无法连接，请求未被处理，请重试"},
+    {"The service gave no complete answer. The request may have been carried out.",
+     "服务未返回完整结果，请求可能已生效"},
+    {"The request cannot be accepted now, and nothing was done. Please try again later.",
+     "系统暂时无法受理，请求未被处理，请稍后再试"},
+    {"The service did not answer in time. The request may still be carried out.",
+     "服务响应超时，请求仍可能生效"},
     {"The request is malformed.", "请求格式有误"},
     {"The request did not arrive in time.", "请求发送超时"},
     {"The request's headers are too large.", "请求头过大"},
-    {"The service is busy, and nothing was done. Please try again later.", "系统繁忙，请求未被处理，请稍后再试"},
+    {"The service is busy, and nothing was done. Please try again later.",
+     "系统繁忙，请求未被处理，请稍后再试"},
 }};
 static_assert(!built_in.back().english.empty(), "every outcome needs its texts");
 
@@ -99,7 +108,8 @@ Messages::Text Messages::find(std::string_view name, std::string_view accept_lan
   int best_weight = 0;
   for (std::size_t count = 0; !accept_language.empty() && count < most_languages; ++count) {
     const Preference wish = take_preference(accept_language);
-    if (wish.weight <= best_weight || wish.value.empty() || wish.value.size() > longest_tag) continue;
+    if (wish.weight <= best_weight || wish.value.empty() || wish.value.size() > longest_tag)
+      continue;
     const Text text = find_in(name, wish.value == "*" ? default_language_ : normal_tag(wish.value));
     if (text.text.empty()) continue;
     best = text;
@@ -126,7 +136,8 @@ Messages::Text Messages::find_in(std::string_view name, std::string_view languag
   const Text fallback = base.text.empty() ? find_built_in(name, primary) : base;
   // Another region's text is better than another language's, but not than this region's own.
   const bool fallback_is_exact =
-      language != primary && language == (base.text.empty() ? fallback.language : default_language_);
+      language != primary &&
+      language == (base.text.empty() ? fallback.language : default_language_);
   if (fallback_is_exact) return fallback;
   for (const auto& [tag, catalogue] : own_) {
     if (primary_of(tag) != primary) continue;

@@ -64,8 +64,9 @@ http::Answer start_answer(const Rules& rules, const http::RequestView& request, 
   if (!is_from_allowed_origin(rules, request)) return answer;
   const auto& origins = rules.cors->origins;
   const bool any = std::find(origins.begin(), origins.end(), "*") != origins.end();
-  answer.headers.emplace_back("Access-Control-Allow-Origin",
-                              any ? "*" : http::find_header(request.headers, "Origin").value_or(""));
+  answer.headers.emplace_back(
+      "Access-Control-Allow-Origin",
+      any ? "*" : http::find_header(request.headers, "Origin").value_or(""));
   if (rules.cors->credentials) {
     answer.headers.emplace_back("Access-Control-Allow-Credentials", "true");
   }
@@ -137,8 +138,9 @@ http::Answer preflight_answer(const Rules& rules, const http::RequestView& reque
   if (const auto asked = http::find_header(request.headers, "Access-Control-Request-Headers")) {
     answer.headers.emplace_back("Access-Control-Allow-Headers", *asked);
   }
-  answer.headers.emplace_back("Access-Control-Max-Age",
-                              std::to_string(std::chrono::floor<seconds>(rules.cors->max_age).count()));
+  answer.headers.emplace_back(
+      "Access-Control-Max-Age",
+      std::to_string(std::chrono::floor<seconds>(rules.cors->max_age).count()));
   return answer;
 }
 

@@ -15,7 +15,8 @@ bool is_normal(std::string_view path) {
   if (!path.starts_with('/') || path.ends_with('/')) return false;
   char before = 0;
   for (const char c : path) {
-    if (c == '%' || c == ';' || c == '\\' || (before == '/' && (c == '/' || c == '.'))) return false;
+    if (c == '%' || c == ';' || c == '\\' || (before == '/' && (c == '/' || c == '.')))
+      return false;
     before = c;
   }
   return true;

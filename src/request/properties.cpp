@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "request/messages.hpp"
-#include "request/utf8.hpp"
+#include "request/text_file.hpp"
 
 namespace onceguard::request {
 namespace {
@@ -91,8 +91,9 @@ std::optional<std::string> language_of(const std::filesystem::path& file) {
   if (!stem.starts_with(prefix)) return std::nullopt;
   std::string tag = stem.substr(prefix.size());
   std::replace(tag.begin(), tag.end(), '-', '_');
-  const bool is_tag = !tag.empty() && tag.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") ==
-                                          std::string::npos;
+  const bool is_tag =
+      !tag.empty() &&
+      tag.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
   return is_tag ? std::optional{tag} : std::nullopt;
 }
 

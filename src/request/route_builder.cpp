@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "request/syntax.hpp"
-#include "request/utf8.hpp"
+#include "request/text_file.hpp"
 
 namespace onceguard::request {
 namespace {
@@ -54,7 +54,8 @@ class RouteBuilder {
       : rules_(rules), own_(own), index_(index) {}
 
   Route build(const Messages& messages) {
-    if (!given(&RouteSpec::mode)) fail("mode", "must be given: debounce, replay, business or token");
+    if (!given(&RouteSpec::mode))
+      fail("mode", "must be given: debounce, replay, business or token");
     route_.mode = get(&RouteSpec::mode);
     preset_ = preset_of(route_.mode);
     set_match();
@@ -89,7 +90,8 @@ class RouteBuilder {
   void set_match() {
     const std::string_view match = trim(own_.match);
     const std::size_t slash = match.find('/');
-    if (slash == std::string_view::npos || (slash > 0 && !trim(match.substr(slash - 1, 1)).empty()) ||
+    if (slash == std::string_view::npos ||
+        (slash > 0 && !trim(match.substr(slash - 1, 1)).empty()) ||
         match.find_first_of(" \t", slash) != std::string_view::npos) {
       fail("match", "must be methods and a path, as in \"POST,PUT /orders/{id}\"");
     }

@@ -73,13 +73,13 @@ Route build_token_route(const TokenSettings& tokens) {
 void check_shared_tokens(const std::vector<Route>& routes) {
   for (std::size_t i = 0; i < routes.size(); ++i) {
     const Route& route = routes[i];
-    const Route& first = *std::find_if(routes.begin(), routes.end(),
-                                       [&](const Route& other) { return other.name == route.name; });
+    const Route& first = *std::find_if(
+        routes.begin(), routes.end(), [&](const Route& other) { return other.name == route.name; });
     if (first.mode != Mode::token && route.mode != Mode::token) continue;
     if (first.mode != route.mode || first.caller.kind != route.caller.kind ||
         first.caller.sources != route.caller.sources) {
-      throw RulesError{{i, "name",
-                        "routes that share a name with a token route must have its mode and caller"}};
+      throw RulesError{
+          {i, "name", "routes that share a name with a token route must have its mode and caller"}};
     }
   }
 }
@@ -96,9 +96,8 @@ std::shared_ptr<const Rules> build_rules(const RulesSpec& spec) {
   rules->trusted_proxies = build_networks(spec.trusted_proxies);
   rules->messages = Messages{spec.catalogues, spec.default_language};
   if (!rules->messages.speaks_default_language()) {
-    fail("messages.default_language",
-         concat({"there are no messages in \"", spec.default_language,
-                 "\"; en and zh-CN are built in"}));
+    fail("messages.default_language", concat({"there are no messages in \"", spec.default_language,
+                                              "\"; en and zh-CN are built in"}));
   }
   if (spec.cors) rules->cors = build_cors(*spec.cors);
   check_limits(spec.limits);

@@ -39,11 +39,12 @@ void generate_secret(core::Store& store, BasisCallback callback) {
   insert.value = secret;
   insert.ttl = longest_duration;
   insert.starts_work = true;
-  store.submit(std::move(insert), [&store, secret, callback = std::move(callback)](const Reply& reply) {
-    if (reply.failed()) return callback(std::nullopt);
-    // Of gateways that race, all take the winner's.
-    fetch_time(store, reply.status == Reply::Status::applied ? secret : reply.value, callback);
-  });
+  store.submit(
+      std::move(insert), [&store, secret, callback = std::move(callback)](const Reply& reply) {
+        if (reply.failed()) return callback(std::nullopt);
+        // Of gateways that race, all take the winner's.
+        fetch_time(store, reply.status == Reply::Status::applied ? secret : reply.value, callback);
+      });
 }
 
 // A record id is a hash of namespace, name and caller too, so signing one binds all three.
@@ -56,11 +57,13 @@ Digest signature_of(const TokenBasis& basis, const Route& route,
 
 void fetch_token_basis(core::Store& store, const Rules& rules, TokenUse use,
                        BasisCallback callback) {
-  if (!rules.token_secret.empty()) return fetch_time(store, rules.token_secret, std::move(callback));
+  if (!rules.token_secret.empty())
+    return fetch_time(store, rules.token_secret, std::move(callback));
   store.submit(command_on_secret(Command::Kind::read),
                [&store, use, callback = std::move(callback)](Reply reply) {
                  if (reply.failed()) return callback(std::nullopt);
-                 if (!reply.value.empty()) return fetch_time(store, std::move(reply.value), callback);
+                 if (!reply.value.empty())
+                   return fetch_time(store, std::move(reply.value), callback);
                  if (use == TokenUse::issue) return generate_secret(store, callback);
                  callback(TokenBasis{});
                });

@@ -34,7 +34,8 @@ std::string make_token(const TokenBasis& basis, const Route& route,
 
 // Empty unless the token was made for this route's name and this caller, and has not expired.
 std::optional<Duration> token_time_left(const TokenBasis& basis, const Route& route,
-                                        const std::optional<Digest>& caller, std::string_view token);
+                                        const std::optional<Digest>& caller,
+                                        std::string_view token);
 
 // The route that a request for a token means, by its "?route=". Null if that is not clear.
 const Route* route_wanting_token(const Rules& rules, const http::RequestView& request);

@@ -1,4 +1,4 @@
-#include "request/utf8.hpp"
+#include "request/text_file.hpp"
 
 #include <boost/locale/utf.hpp>
 

@@ -1,0 +1,208 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "config/addresses.hpp"
+#include "config/config.hpp"
+#include "config/rules_section.hpp"
+#include "config/setting.hpp"
+#include "request/text_file.hpp"
+#include "stores/backend.hpp"
+
+namespace onceguard::config {
+namespace {
+
+net::Endpoint read_listen(const Setting& setting) {
+  const std::string text = setting.text();
+  return setting.blame([&] { return parse_listen(text); });
+}
+
+std::vector<Upstream> read_upstreams(const Setting& setting) {
+  std::vector<Upstream> upstreams;
+  for (const Setting& item : setting.items()) {
+    const std::string url = item.text();
+    upstreams.push_back(item.blame([&] { return parse_upstream(url); }));
+  }
+  if (upstreams.empty()) setting.fail("needs at least one URL");
+  return upstreams;
+}
+
+net::TlsContextPtr read_tls(const Setting& setting) {
+  const Section section{setting, {"certificate", "key"}};
+  const net::TlsServerOptions options{section.require("certificate").file_name(),
+                                      section.require("key").file_name()};
+  return setting.blame([&] { return net::make_tls_context(options); });
+}
+
+void read_upstream_tls(const Setting& top, Config& config) {
+  net::TlsClientOptions options;
+  const auto setting = top.child("upstream_tls");
+  if (setting) {
+    const Section section{*setting, {"verify", "ca", "certificate", "key"}};
+    section.read("verify", options.verify, &Setting::flag);
+    section.read("ca", options.ca_file, &Setting::file_name);
+    if (section.find("certificate") || section.find("key")) {
+      options.certificate_file = section.require("certificate").file_name();
+      options.key_file = section.require("key").file_name();
+    }
+  }
+  const Setting place = top.nearest("upstream_tls");
+  if (std::none_of(config.upstreams.begin(), config.upstreams.end(),
+                   [](const Upstream& upstream) { return upstream.tls; })) {
+    if (setting) config.advice.push_back(place.say("has no effect: no upstream is https://"));
+    return;
+  }
+  config.upstream_tls = place.blame([&] { return net::make_tls_context(options); });
+  if (!options.verify) {
+    config.advice.push_back(
+        top.nearest("upstream_tls.verify")
+            .say("is false, so any machine on the way can pose as the upstream"));
+  }
+}
+
+// If a file's place hung on the working directory, a start from another would forget every key.
+std::string anchor_sqlite_file(std::string url, std::string_view config_file) {
+  constexpr std::string_view scheme = "sqlite:";
+  if (!istarts_with(url, scheme) || url[scheme.size()] == '/') return url;
+  std::string folder;
+  for (const char c : folder_of(config_file)) {
+    if (c == '%' || c == '?') {
+      folder += c == '%' ? "%25" : "%3F";
+    } else {
+      folder += c;
+    }
+  }
+  return url.insert(scheme.size(), folder);
+}
+
+void read_store(const Setting& top, std::string_view config_file, Config& config) {
+  if (const auto store = top.child("store")) config.store = store->text();
+  const Setting place = top.nearest("store");
+  place.blame([&] { stores::check_url(config.store); });
+  config.store = anchor_sqlite_file(config.store, config_file);
+  if (istarts_with(config.store, "memory")) {
+    config.advice.push_back(
+        place.say("memory forgets its keys on a restart, and no other gateway shares them"));
+  }
+}
+
+std::string read_admin_token(const Setting& setting) {
+  std::string token = setting.text();
+  if (token.empty()) setting.fail("must not be empty");
+  if (trim(token) != token || token.find_first_of("\r\n") != std::string::npos) {
+    setting.fail("has a line break or outer spaces, which no Authorization header can carry");
+  }
+  return token;
+}
+
+void read_admin(const Setting& setting, Config& config) {
+  constexpr std::size_t sound_token_size = 16;
+  const Section section{setting, {"listen", "token", "claims_token"}};
+  Admin admin{{"127.0.0.1", 8081}, read_admin_token(section.require("token")), {}};
+  section.read("listen", admin.listen, read_listen);
+  section.read("claims_token", admin.claims_token, read_admin_token);
+  if (admin.listen == config.listen && admin.listen.port != 0) {
+    setting.nearest("listen").fail("must differ from the public `listen`");
+  }
+  if (admin.claims_token == admin.token) {
+    setting.nearest("claims_token").fail("must differ from `token`, or it opens everything");
+  }
+  if (admin.token.size() < sound_token_size) {
+    config.advice.push_back(setting.nearest("token").say("is short enough to guess; use 16 bytes"));
+  }
+  config.admin = std::move(admin);
+}
+
+std::size_t read_count(const Setting& setting) {
+  return static_cast<std::size_t>(setting.number(1, 100'000'000));
+}
+
+Duration read_time_limit(const Setting& setting) {
+  const Duration limit = setting.duration();
+  if (limit == Duration::zero()) setting.fail("must be at least 1ms");
+  return limit;
+}
+
+std::size_t read_size_limit(const Setting& setting) {
+  const std::size_t limit = setting.size();
+  if (limit < 1024) setting.fail("must be at least 1KiB");
+  return limit;
+}
+
+void read_limits(const Setting& setting, Limits& limits, request::ParseLimits& parse_limits) {
+  const Section section{
+      setting,
+      {"header_size", "connections", "waiting", "buffered", "json_depth", "multipart_parts",
+       "inflated_size", "header_timeout", "body_timeout", "idle_timeout", "connect_timeout",
+       "upstream_idle_timeout", "stream_timeout", "shutdown_timeout"}};
+  section.read("header_size", limits.header_size, read_size_limit);
+  if (limits.header_size > (16 << 20)) setting.nearest("header_size").fail("must be at most 16MiB");
+  section.read("connections", limits.connections, read_count);
+  if (const auto waiting = section.find("waiting")) {
+    limits.waiting = static_cast<std::size_t>(waiting->number(0, 100'000'000));
+  }
+  section.read("buffered", limits.buffered, read_size_limit);
+  section.read("json_depth", parse_limits.json_depth, read_count);
+  section.read("multipart_parts", parse_limits.multipart_parts, read_count);
+  section.read("inflated_size", parse_limits.inflated_size, read_size_limit);
+  section.read("header_timeout", limits.header_timeout, read_time_limit);
+  section.read("body_timeout", limits.body_timeout, read_time_limit);
+  section.read("idle_timeout", limits.idle_timeout, read_time_limit);
+  section.read("connect_timeout", limits.connect_timeout, read_time_limit);
+  section.read("upstream_idle_timeout", limits.upstream_idle_timeout, &Setting::duration);
+  section.read("stream_timeout", limits.stream_timeout, read_time_limit);
+  section.read("shutdown_timeout", limits.shutdown_timeout, &Setting::duration);
+}
+
+void advise_on_buffers(const Setting& top, Config& config) {
+  for (const request::Route& route : config.rules->routes) {
+    if (route.max_body <= config.limits.buffered) continue;
+    config.advice.push_back(top.nearest("limits.buffered")
+                                .say(concat({"is under the max_body of route \"", route.name,
+                                             "\", whose largest requests can never pass"})));
+    return;
+  }
+}
+
+Tree read_tree(const std::string& path) {
+  try {
+    return parse_yaml(request::checked_text(request::read_file(path)));
+  } catch (const std::invalid_argument& error) {
+    throw ConfigError{concat({path, ":", error.what()})};
+  } catch (const std::runtime_error& error) {
+    throw ConfigError{error.what()};
+  }
+}
+
+}  // namespace
+
+Config load_file(const std::string& path) {
+  const Tree tree = read_tree(path);
+  const Setting top{path, tree, ""};
+  const Section section{top,
+                        {"listen", "tls", "upstream", "upstream_tls", "store", "namespace",
+                         "threads", "log_level", "log_format", "trusted_proxies", "admin", "limits",
+                         "cors", "tokens", "messages", "defaults", "routes"}};
+  Config config;
+  section.read("listen", config.listen, read_listen);
+  section.read("tls", config.tls, read_tls);
+  config.upstreams = read_upstreams(section.require("upstream"));
+  read_upstream_tls(top, config);
+  read_store(top, path, config);
+  if (const auto threads = section.find("threads")) {
+    config.threads = static_cast<unsigned>(threads->number(1, 1024));
+  }
+  if (const auto level = section.find("log_level")) {
+    config.log_level = level->choice<log::Level>({"debug", "info", "warn", "error", "off"});
+  }
+  if (const auto format = section.find("log_format")) {
+    config.log_format = format->choice<LogFormat>({"text", "json"});
+  }
+  if (const auto admin = section.find("admin")) read_admin(*admin, config);
+  request::ParseLimits parse_limits;
+  if (const auto limits = section.find("limits")) read_limits(*limits, config.limits, parse_limits);
+  read_rules(top, parse_limits, config);
+  advise_on_buffers(top, config);
+  return config;
+}
+
+}  // namespace onceguard::config

@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "config/addresses.hpp"
+#include "config/config.hpp"
+#include "request/spec.hpp"
+#include "stores/backend.hpp"
+
+namespace onceguard::config {
+namespace {
+
+template <class Action>
+void blame(std::string_view flag, Action action) {
+  try {
+    action();
+  } catch (const request::RulesError& error) {
+    throw ConfigError{concat({flag, ": the window ", error.remark().text})};
+  } catch (const std::exception& error) {
+    throw ConfigError{concat({flag, ": ", error.what()})};
+  }
+}
+
+// The names are part of the record ids, so they stay the same with and without --debounce.
+std::shared_ptr<const request::Rules> rules_for(const std::string& debounce) {
+  request::RulesSpec spec;
+  spec.routes.push_back({.match = "/**", .name = "replay", .mode = request::Mode::replay});
+  if (!debounce.empty()) {
+    const auto window = parse_duration(debounce);
+    if (!window) {
+      throw std::invalid_argument(concat({"\"", debounce, "\" is no duration like 1500ms or 5s"}));
+    }
+    spec.routes.front().if_header = request::Words{"Idempotency-Key"};
+    spec.routes.push_back(
+        {.match = "/**", .name = "debounce", .mode = request::Mode::debounce, .window = window});
+  }
+  return request::build_rules(spec);
+}
+
+}  // namespace
+
+Config from_flags(const Flags& flags) {
+  Config config;
+  blame("--upstream", [&] {
+    if (flags.upstreams.empty()) throw std::invalid_argument("must be given, or else --config");
+    for (const std::string& url : flags.upstreams) config.upstreams.push_back(parse_upstream(url));
+    if (std::any_of(config.upstreams.begin(), config.upstreams.end(),
+                    [](const Upstream& upstream) { return upstream.tls; })) {
+      config.upstream_tls = net::make_tls_context(net::TlsClientOptions{});
+    }
+  });
+  if (!flags.listen.empty()) blame("--listen", [&] { config.listen = parse_listen(flags.listen); });
+  if (!flags.store.empty()) config.store = flags.store;
+  blame("--store", [&] { stores::check_url(config.store); });
+  blame("--debounce", [&] { config.rules = rules_for(flags.debounce); });
+  return config;
+}
+
+}  // namespace onceguard::config

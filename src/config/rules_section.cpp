@@ -1,0 +1,147 @@
+#include "config/rules_section.hpp"
+
+#include "base/text.hpp"
+#include "request/spec.hpp"
+
+namespace onceguard::config {
+namespace {
+
+using namespace request;
+
+SuccessSpec read_success(const Setting& setting) {
+  const Section section{setting, {"source", "equals"}};
+  return {section.require("source").text(), section.require("equals").words()};
+}
+
+RateLimitSpec read_rate_limit(const Setting& setting) {
+  const Section section{setting, {"count", "per", "by"}};
+  RateLimitSpec limit{section.require("count").number(1, 1'000'000'000'000),
+                      section.require("per").duration()};
+  section.read("by", limit.by, &Setting::words);
+  return limit;
+}
+
+// Without quotes, YAML reads {name} as a map.
+std::string read_message(const Setting& setting) {
+  const Tree& tree = setting.tree();
+  const bool is_name = tree.kind == Tree::Kind::map && tree.children.size() == 1 &&
+                       tree.children.front().kind == Tree::Kind::nothing;
+  return is_name ? concat({"{", tree.children.front().key, "}"}) : setting.text();
+}
+
+template <class Enum>
+void read_choice(const Section& section, std::string_view name, std::optional<Enum>& target,
+                 std::initializer_list<std::string_view> names) {
+  if (const auto setting = section.find(name)) target = setting->choice<Enum>(names);
+}
+
+RouteSpec read_route(const Setting& setting) {
+  const Section section{
+      setting,
+      {"match",         "name",       "mode",    "if_header",       "ignore_case",  "key",
+       "required",      "caller",     "ignore",  "compare_content", "window",       "lease",
+       "wait",          "timeout",    "linger",  "hold_for",        "on_duplicate", "on_unknown",
+       "on_store_down", "release_on", "success", "message",         "profile",      "rate_limit",
+       "max_body",      "max_result", "enforce"}};
+  RouteSpec route;
+  section.read("match", route.match, &Setting::text);
+  section.read("name", route.name, &Setting::text);
+  read_choice(section, "mode", route.mode, {"debounce", "replay", "business", "token"});
+  section.read("if_header", route.if_header, &Setting::words);
+  section.read("ignore_case", route.ignore_case, &Setting::flag);
+  section.read("key", route.key, &Setting::words);
+  section.read("required", route.required, &Setting::flag);
+  section.read("caller", route.caller, &Setting::words);
+  section.read("compare_content", route.compare_content, &Setting::flag);
+  section.read("ignore", route.ignore, &Setting::words);
+  section.read("window", route.window, &Setting::duration);
+  section.read("lease", route.lease, &Setting::duration);
+  section.read("wait", route.wait, &Setting::duration);
+  section.read("timeout", route.timeout, &Setting::duration);
+  section.read("linger", route.linger, &Setting::duration);
+  section.read("hold_for", route.hold_for, &Setting::duration);
+  read_choice(section, "on_duplicate", route.on_duplicate, {"reject", "replay"});
+  read_choice(section, "on_unknown", route.on_unknown, {"hold", "retry"});
+  read_choice(section, "on_store_down", route.on_store_down, {"reject", "local", "allow"});
+  section.read("release_on", route.release_on, &Setting::words);
+  section.read("success", route.success, read_success);
+  section.read("message", route.message, read_message);
+  read_choice(section, "profile", route.profile, {"problem", "ruoyi"});
+  section.read("rate_limit", route.rate_limit, read_rate_limit);
+  section.read("max_body", route.max_body, &Setting::size);
+  section.read("max_result", route.max_result, &Setting::size);
+  section.read("enforce", route.enforce, &Setting::flag);
+  return route;
+}
+
+Cors read_cors(const Setting& setting) {
+  const Section section{setting, {"origins", "credentials", "max_age"}};
+  Cors cors{section.require("origins").words()};
+  section.read("credentials", cors.credentials, &Setting::flag);
+  section.read("max_age", cors.max_age, &Setting::duration);
+  return cors;
+}
+
+TokenSettings read_tokens(const Setting& setting) {
+  const Section section{setting, {"path", "secret"}};
+  TokenSettings tokens;
+  section.read("path", tokens.path, &Setting::text);
+  if (const auto secret = section.find("secret")) {
+    tokens.secret = secret->text();
+    if (tokens.secret.empty()) secret->fail("is empty; leave it out to have one generated");
+  }
+  return tokens;
+}
+
+void read_messages(const Setting& setting, RulesSpec& spec) {
+  const Section section{setting, {"directory", "default_language"}};
+  section.read("default_language", spec.default_language, &Setting::text);
+  if (const auto directory = section.find("directory")) {
+    const std::string path = directory->file_name();
+    spec.catalogues = directory->blame([&] { return load_catalogues(path); });
+  }
+}
+
+std::vector<Setting> routes_in(const Setting& top) {
+  const auto routes = top.child("routes");
+  if (!routes || routes->tree().kind == Tree::Kind::nothing) return {};
+  if (routes->tree().kind != Tree::Kind::list) routes->fail("must be a list; start each with '- '");
+  return routes->items();
+}
+
+// A route's setting may have been written under `defaults`.
+Setting origin_of(const Remark& remark, const Setting& top) {
+  if (!remark.route) return top.nearest(remark.setting);
+  const Setting route = routes_in(top)[*remark.route];
+  const std::string name = remark.setting.substr(0, remark.setting.find('.'));
+  const auto defaults = top.child("defaults");
+  if (!route.child(name) && defaults && defaults->child(name)) {
+    return defaults->nearest(remark.setting);
+  }
+  return route.nearest(remark.setting);
+}
+
+}  // namespace
+
+void read_rules(const Setting& top, const ParseLimits& limits, Config& config) {
+  RulesSpec spec;
+  spec.limits = limits;
+  if (const auto name = top.child("namespace")) spec.namespace_name = name->text();
+  if (const auto proxies = top.child("trusted_proxies")) spec.trusted_proxies = proxies->words();
+  if (const auto cors = top.child("cors")) spec.cors = read_cors(*cors);
+  if (const auto tokens = top.child("tokens")) spec.tokens = read_tokens(*tokens);
+  if (const auto messages = top.child("messages")) read_messages(*messages, spec);
+  if (const auto defaults = top.child("defaults")) spec.defaults = read_route(*defaults);
+  for (const Setting& route : routes_in(top)) spec.routes.push_back(read_route(route));
+
+  try {
+    config.rules = build_rules(spec);
+  } catch (const RulesError& error) {
+    origin_of(error.remark(), top).fail(error.remark().text);
+  }
+  for (const Remark& remark : advise(*config.rules)) {
+    config.advice.push_back(origin_of(remark, top).say(remark.text));
+  }
+}
+
+}  // namespace onceguard::config

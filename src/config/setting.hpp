@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.hpp"
+#include "config/tree.hpp"
+
+namespace onceguard::config {
+
+// One value of a config file, and what to call it in a message. The file name and the tree must
+// outlive it. Whatever does not fit throws ConfigError.
+class Setting {
+ public:
+  Setting(std::string_view file, const Tree& tree, std::string name)
+      : file_(file), tree_(&tree), name_(std::move(name)) {}
+
+  // "file:line: name: remark".
+  std::string say(std::string_view remark) const;
+  [[noreturn]] void fail(std::string_view cause) const;
+
+  const Tree& tree() const { return *tree_; }
+  // The value at a dotted path such as "rate_limit.per", or the nearest one above it, under the
+  // path's name.
+  Setting nearest(std::string_view path) const;
+  std::optional<Setting> child(std::string_view key) const;
+  // `child` is one of tree().children.
+  Setting member(const Tree& child) const;
+
+  // With each ${NAME} replaced.
+  std::string text() const;
+  // One text, or a list of them.
+  std::vector<std::string> words() const;
+  // A list's items. Anything else is a list of one.
+  std::vector<Setting> items() const;
+  bool flag() const;
+  std::int64_t number(std::int64_t least, std::int64_t most) const;
+  Duration duration() const;
+  std::size_t size() const;
+  // The text as a path. A relative one starts at the config file.
+  std::string file_name() const;
+
+  // `names` are in the order of the enumerators.
+  template <class Enum>
+  Enum choice(std::initializer_list<std::string_view> names) const {
+    return static_cast<Enum>(index_in(names));
+  }
+
+  // Makes what `action` throws this setting's fault.
+  template <class Action>
+  auto blame(Action action) const {
+    try {
+      return action();
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  }
+
+ private:
+  std::size_t index_in(std::initializer_list<std::string_view> names) const;
+  std::string name_of_child(std::string_view key) const;
+
+  std::string_view file_;
+  const Tree* tree_;
+  std::string name_;
+};
+
+// A map of settings. It refuses at once a name that is repeated or not among `known`.
+class Section {
+ public:
+  Section(Setting map, std::initializer_list<std::string_view> known);
+
+  std::optional<Setting> find(std::string_view name) const { return map_.child(name); }
+  Setting require(std::string_view name) const;
+
+  // Sets `target` to the setting, as read by `read`, if it is given.
+  template <class Target, class Read>
+  void read(std::string_view name, Target& target, Read read) const {
+    if (const auto setting = find(name)) target = std::invoke(read, *setting);
+  }
+
+ private:
+  Setting map_;
+};
+
+// The absolute path of the file's folder, ending in '/'.
+std::string folder_of(std::string_view file);
+
+}  // namespace onceguard::config

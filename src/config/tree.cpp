@@ -1,0 +1,143 @@
+#include "config/tree.hpp"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <map>
+#include <optional>
+#include <sstream>
+#include <stdexcept>
+
+#include "base/text.hpp"
+
+namespace onceguard::config {
+namespace {
+
+// Aliases of aliases can make a small file huge.
+constexpr std::size_t most_values = 200'000;
+constexpr std::size_t deepest = 16;
+
+[[noreturn]] void fail(const YAML::Mark& mark, std::string_view cause) {
+  throw std::invalid_argument(concat({std::to_string(std::max(mark.line, 0) + 1), ": ", cause}));
+}
+
+class Builder final : public YAML::EventHandler {
+ public:
+  Tree take() { return std::move(root_); }
+
+  void OnDocumentStart(const YAML::Mark&) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add(Tree{}, mark, anchor); }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    if (tag.size() > 1 && tag.starts_with('!')) fail(mark, "quote a value that starts with '!'");
+    add({.kind = Tree::Kind::text, .text = value}, mark, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto target = anchors_.find(anchor);
+    if (target == anchors_.end()) fail(mark, "an alias cannot refer to a value that holds it");
+    count(target->second, mark, open_.size());
+    add(target->second, mark, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value) override {
+    open(Tree::Kind::list, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value) override {
+    open(Tree::Kind::map, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Open {
+    Tree tree;
+    YAML::Mark mark;
+    YAML::anchor_t anchor;
+    // Of a map, while its value is awaited.
+    std::optional<Tree> key;
+  };
+
+  void count(const Tree& tree, const YAML::Mark& mark, std::size_t depth) {
+    values_ += 1 + tree.text.size() / 64;
+    if (values_ > most_values || depth > deepest) fail(mark, "aliases make the config too large");
+    for (const Tree& child : tree.children) count(child, mark, depth + 1);
+  }
+
+  void open(Tree::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    if (open_.size() == deepest) fail(mark, "no setting is nested this deeply");
+    open_.push_back({{.kind = kind}, mark, anchor, std::nullopt});
+  }
+
+  void close() {
+    Open closed = std::move(open_.back());
+    open_.pop_back();
+    add(std::move(closed.tree), closed.mark, closed.anchor);
+  }
+
+  void add(Tree value, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    value.line = mark.line + 1;
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
+    if (open_.empty()) {
+      if (value.kind == Tree::Kind::nothing) return;
+      if (root_.kind != Tree::Kind::nothing) fail(mark, "a second YAML document starts here");
+      root_ = std::move(value);
+      return;
+    }
+    Open& parent = open_.back();
+    if (parent.tree.kind == Tree::Kind::map) {
+      if (!parent.key) {
+        if (value.kind != Tree::Kind::text) fail(mark, "expected the name of a setting");
+        parent.key = std::move(value);
+        return;
+      }
+      value.key = std::move(parent.key->text);
+      value.line = parent.key->line;
+      parent.key.reset();
+    }
+    parent.tree.children.push_back(std::move(value));
+  }
+
+  Tree root_;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Tree> anchors_;
+  std::size_t values_ = 0;
+};
+
+std::string_view hint_for(std::string_view text, int line_index) {
+  std::string_view line;
+  for (int i = 0; i <= line_index; ++i) line = take_until(text, '\n');
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+    return "; indent with spaces, not tabs";
+  }
+  if (line.find_first_of("{[*") != std::string_view::npos) {
+    return "; put quotes around a value that holds '{', '[', ',' or '*'";
+  }
+  return {};
+}
+
+}  // namespace
+
+Tree parse_yaml(std::string_view text) {
+  // yaml-cpp finds empty documents without end at a stray comma.
+  constexpr int most_documents = 8;
+  std::istringstream input{std::string{text}};
+  Builder builder;
+  try {
+    YAML::Parser parser{input};
+    for (int count = 0; parser.HandleNextDocument(builder); ++count) {
+      if (count == most_documents) fail({}, "is not one YAML document; look for a stray ','");
+    }
+  } catch (const YAML::Exception& error) {
+    fail(error.mark, concat({"is not valid YAML: ", error.msg, hint_for(text, error.mark.line)}));
+  }
+  return builder.take();
+}
+
+}  // namespace onceguard::config
