@@ -15,6 +15,7 @@
 #include "cli/exit_status.hpp"
 #include "gateway/gateway.hpp"
 #include "stores/backend.hpp"
+#include "stores/outage/outage.hpp"
 
 namespace onceguard::cli {
 namespace {
@@ -88,7 +89,10 @@ class Service {
 
   void start() {
     log_advice(*config_);
-    start_setting("store", [this] { backend_ = stores::open_backend(config_->store); });
+    start_setting("store", [this] {
+      backend_ =
+          stores::with_outage_handling(stores::open_backend(config_->store), outage_counters_);
+    });
     start_setting("listen", [this] { gateway_.emplace(shared_, config_); });
     if (config_->admin) start_setting("admin.listen", [this] { start_admin(); });
     log::info("listening", {{"address", net::to_string(gateway_->endpoint())},
@@ -176,6 +180,8 @@ class Service {
   admin::Metrics metrics_;
   core::WaitingRoom waiting_room_;
   gateway::Shared shared_;
+  std::shared_ptr<stores::OutageCounters> outage_counters_ =
+      std::make_shared<stores::OutageCounters>();
   std::unique_ptr<stores::Backend> backend_;
   std::optional<gateway::Gateway> gateway_;
   std::optional<admin::Server> admin_;

@@ -17,7 +17,7 @@ function(onceguard_store name)
 endfunction()
 
 onceguard_add_directory(outage)
-if(ONCEGUARD_WITH_POSTGRES OR ONCEGUARD_WITH_MYSQL)
+if(ONCEGUARD_WITH_SQLITE OR ONCEGUARD_WITH_POSTGRES OR ONCEGUARD_WITH_MYSQL)
   onceguard_add_directory(sql)
 endif()
 foreach(name sqlite redis postgres mysql)

@@ -1,5 +1,2 @@
 find_package(SQLite3 3.37 REQUIRED)
-if(NOT TARGET onceguard_stores_sql)
-  add_subdirectory(../sql sql)
-endif()
 onceguard_store(sqlite PRIVATE onceguard_stores_sql SQLite::SQLite3 Boost::headers)
