@@ -99,7 +99,7 @@ boost::asio::awaitable<BeastResponse> async_respond(Route route, const BeastRequ
   }
   if (!Steps::ready(admission)) co_await detail::until_ready(admission);
   if (error) std::rethrow_exception(error);
-  detail::set_headers(response, detail::added_headers(admission));
+  detail::set_headers(response, Steps::added_headers(admission));
   co_return response;
 }
 

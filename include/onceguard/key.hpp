@@ -66,7 +66,11 @@ class Key {
   template <class... Parts>
   [[nodiscard]] Key with_content(const Parts&... parts) const {
     Key key = *this;
-    key.content_ = detail::join_parts(parts...);
+    if constexpr (sizeof...(Parts) == 1) {
+      key.content_ = detail::key_text(parts...);
+    } else {
+      key.content_ = detail::join_parts(parts...);
+    }
     return key;
   }
 

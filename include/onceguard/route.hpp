@@ -15,6 +15,10 @@
 // The gateway's HTTP rules for any framework. An adapter only converts to and from these types.
 namespace onceguard {
 
+namespace request {
+class Gate;
+}
+
 using HeaderViews = std::vector<std::pair<std::string_view, std::string_view>>;
 using HeaderList = std::vector<std::pair<std::string, std::string>>;
 
@@ -77,14 +81,12 @@ class Route {
 
  private:
   friend struct detail::Steps;
-  struct Parts;
 
-  std::shared_ptr<const Parts> parts_;
+  // With `copy`, the request need not outlive the decision.
+  Admission begin(const HttpRequest& request, bool for_token, bool copy) const;
+
+  std::shared_ptr<detail::Runtime> runtime_;
+  std::shared_ptr<request::Gate> gate_;
 };
-
-namespace detail {
-// What Admission::finish returns, once the ending was awaited.
-HeaderList added_headers(Admission& admission);
-}  // namespace detail
 
 }  // namespace onceguard

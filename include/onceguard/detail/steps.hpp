@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include <onceguard/claim.hpp>
 #include <onceguard/outcome.hpp>
@@ -65,6 +67,8 @@ struct Steps {
   }
   static void begin_release(Claim& claim) { claim.begin_release(); }
   static void begin_finish(Admission& admission, const HttpAnswerView& answer);
+  // What Admission::finish returns. Call it once, after begin_finish.
+  static std::vector<std::pair<std::string, std::string>> added_headers(Admission& admission);
   static void begin_failure(Admission& admission);
   static Recorded await_ending(Attempt& attempt);
 
