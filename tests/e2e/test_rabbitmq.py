@@ -1,0 +1,67 @@
+import os
+import subprocess
+
+import pytest
+
+from rig import BUILD
+from waiting import free_port, is_listening, wait_for
+
+EXAMPLE = BUILD / "rabbitmq_example"
+
+
+@pytest.fixture
+def broker(rig):
+    """The URL of a RabbitMQ that, like its own epmd, listens on loopback alone."""
+    port, epmd_port = free_port(), free_port()
+    (rig.dir / "rabbitmq.conf").write_text(f"listeners.tcp.1 = 127.0.0.1:{port}\n")
+    environment = {
+        "PATH": os.environ["PATH"], "HOME": str(rig.dir), "LANG": "C.UTF-8",
+        "ERL_EPMD_ADDRESS": "127.0.0.1", "ERL_EPMD_PORT": str(epmd_port),
+        "ERL_FLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+        "RABBITMQ_NODENAME": "test@localhost", "RABBITMQ_DIST_PORT": str(free_port()),
+        "RABBITMQ_CONF_ENV_FILE": str(rig.dir / "none"),
+        "RABBITMQ_CONFIG_FILE": str(rig.dir / "rabbitmq.conf"),
+        "RABBITMQ_ENABLED_PLUGINS_FILE": str(rig.dir / "plugins"),
+        "RABBITMQ_MNESIA_BASE": str(rig.dir / "data"), "RABBITMQ_LOG_BASE": str(rig.dir / "log"),
+        # Makes the script become the server, so that the rig's signals reach that.
+        "RABBITMQ_ALLOW_INPUT": "true", "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-noinput +S 1",
+    }
+    rig.spawn("epmd", env=environment)
+    wait_for(lambda: is_listening(epmd_port), "epmd")
+    server = rig.spawn("/usr/lib/rabbitmq/bin/rabbitmq-server", env=environment)
+    wait_for(lambda: server.poll() is not None or is_listening(port), "RabbitMQ", seconds=240)
+    assert server.poll() is None, server.log_path.read_text()
+    return f"amqp://127.0.0.1:{port}"
+
+
+def test_a_killed_consumers_message_is_taken_over_and_credited_once(rig, broker):
+    def example(*arguments):
+        return subprocess.check_output([EXAMPLE, broker, *arguments], text=True, timeout=60)
+
+    def events(consumer):
+        lines = consumer.log_path.read_text().splitlines()
+        return [line for line in lines if not line.startswith("onceguard: warn:")]
+
+    doomed = rig.spawn(EXAMPLE, broker, "consume", rig.redis.url, 3600)
+    example("publish", "m1", "paid")
+    wait_for(lambda: "began m1" in events(doomed), "the first consumer to begin")
+
+    survivor = rig.spawn(EXAMPLE, broker, "consume", rig.redis.url, 0)
+    example("publish", "m1", "paid")
+    wait_for(lambda: events(survivor).count("requeued m1") >= 2, "the duplicate to come back")
+    assert set(events(survivor)) == {"requeued m1"}
+
+    doomed.kill()
+    doomed.wait()
+    wait_for(lambda: events(survivor).count("acked m1") == 2, "both copies to be acked")
+    example("publish", "", "no id")
+    example("publish", "m2", "paid")
+    wait_for(lambda: "acked m2" in events(survivor), "the next message")
+
+    assert events(doomed) == ["began m1"]
+    assert [event for event in events(survivor) if event != "requeued m1"] == [
+        "began m1", "credited m1", "acked m1", "acked m1", "rejected ",
+        "began m2", "credited m2", "acked m2"]
+    survivor.kill()
+    survivor.wait()
+    assert example("count") == "0\n"
