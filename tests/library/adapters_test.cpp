@@ -1,0 +1,234 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <thread>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include <onceguard/beast.hpp>
+#include <onceguard/httplib.hpp>
+
+#include "library/fault_store.hpp"
+#include "support/process.hpp"
+
+namespace onceguard {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+
+std::string token_in(const std::string& json) {
+  const std::string start = R"("token":")";
+  const std::size_t at = json.find(start) + start.size();
+  return json.substr(at, json.find('"', at) - at);
+}
+
+class HttplibTest : public testing::Test {
+ protected:
+  ~HttplibTest() override { server.stop(); }
+
+  void serve(const Policy& policy, const httplib::Server::Handler& then = nullptr) {
+    const auto handler = [this, then](const httplib::Request& request,
+                                      httplib::Response& response) {
+      response.set_content(std::to_string(++runs), "text/plain");
+      if (then) then(request, response);
+    };
+    server.Post("/orders", protect(store, policy, handler));
+    server.new_task_queue = [] { return new httplib::ThreadPool(4); };
+    port = server.bind_to_any_port("127.0.0.1");
+    thread = std::jthread{[this] { server.listen_after_bind(); }};
+    ASSERT_TRUE(test::eventually([this] { return server.is_running(); }));
+  }
+
+  httplib::Response post(const httplib::Headers& headers = {}, const std::string& body = "{}",
+                         const std::string& type = "application/json",
+                         const std::string& path = "/orders") const {
+    httplib::Client client{"127.0.0.1", port};
+    client.set_read_timeout(60s);
+    const auto result = client.Post(path, headers, body, type);
+    if (!result) throw std::runtime_error(to_string(result.error()));
+    return *result;
+  }
+
+  static std::string outcome(const httplib::Response& response) {
+    return response.get_header_value("Onceguard-Outcome");
+  }
+
+  const httplib::Headers keyed{{"Idempotency-Key", "k"}};
+  test::RemoteStore remote;
+  Store store = remote.open();
+  std::atomic<int> runs = 0;
+  int port = 0;
+  httplib::Server server;
+  std::jthread thread;
+};
+
+TEST_F(HttplibTest, ReplaysTheAnswerButNotItsCookie) {
+  server.set_default_headers({{"Server", "shop"}});
+  serve(replay(), [](const auto&, auto& response) {
+    response.status = 201;
+    response.set_header("Link", "</a>");
+    response.set_header("Link", "</b>");
+    response.set_header("Set-Cookie", "sid=1");
+  });
+  EXPECT_EQ(outcome(post(keyed)), "executed");
+  const auto again = post(keyed);
+  EXPECT_EQ(again.status, 201);
+  EXPECT_EQ(again.body, "1");
+  EXPECT_EQ(again.get_header_value("Idempotent-Replayed"), "true");
+  EXPECT_EQ(again.get_header_value_count("Link"), 2U);
+  EXPECT_EQ(again.get_header_value_count("Server"), 1U);
+  EXPECT_FALSE(again.has_header("Set-Cookie"));
+}
+
+TEST_F(HttplibTest, RunsOnceForConcurrentRequests) {
+  serve(replay().wait(60s), [](const auto&, auto&) { std::this_thread::sleep_for(100ms); });
+  std::vector<std::jthread> clients(4);
+  for (auto& client : clients) client = std::jthread{[&] { EXPECT_EQ(post(keyed).body, "1"); }};
+  clients.clear();
+  EXPECT_EQ(runs, 1);
+}
+
+TEST_F(HttplibTest, TellsUploadsApartByTheirPartsAlone) {
+  serve(debounce(1h));
+  const auto upload = [&](const std::string& boundary, const std::string& bytes) {
+    const std::string head =
+        "\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a\"\r\n\r\n";
+    return outcome(post({}, "--" + boundary + head + bytes + "\r\n--" + boundary + "--\r\n",
+                        "multipart/form-data; boundary=" + boundary));
+  };
+  EXPECT_EQ(upload("one", "first"), "executed");
+  EXPECT_EQ(upload("one", "second"), "executed");
+  EXPECT_EQ(upload("two", "first"), "duplicate");
+}
+
+TEST_F(HttplibTest, TakesEachTokenOnce) {
+  server.Post("/tokens", issue_tokens(store, token()));
+  serve(token());
+  const auto issued = post({}, "", "text/plain", "/tokens");
+  ASSERT_EQ(issued.status, 201) << issued.body;
+  EXPECT_EQ(outcome(post({{"Submit-Token", "forged"}})), "token_invalid");
+  EXPECT_EQ(outcome(post({}, "submit_token=" + token_in(issued.body),
+                         "application/x-www-form-urlencoded")),
+            "executed");
+  EXPECT_EQ(outcome(post({{"Submit-Token", token_in(issued.body)}})), "duplicate");
+  EXPECT_EQ(runs, 1);
+}
+
+TEST_F(HttplibTest, AnExceptionFreesABusinessKey) {
+  serve(business("pay", "json:/order"), [&](const auto&, auto&) {
+    if (runs == 1) throw std::runtime_error("own");
+  });
+  EXPECT_EQ(post({}, R"({"order":7})").status, 500);
+  EXPECT_EQ(outcome(post({}, R"({"order":7})")), "executed");
+  EXPECT_EQ(outcome(post({}, R"({"order":"7"})")), "duplicate");
+}
+
+TEST_F(HttplibTest, AnExceptionHoldsAReplayKey) {
+  serve(replay(), [](const auto&, auto&) { throw std::runtime_error("own"); });
+  EXPECT_EQ(post(keyed).status, 500);
+  EXPECT_EQ(outcome(post(keyed)), "outcome_unknown");
+}
+
+TEST_F(HttplibTest, AStreamedAnswerIsNotReplayedAsAnEmptyOne) {
+  serve(replay(), [](const auto&, httplib::Response& response) {
+    response.body.clear();
+    response.set_content_provider(
+        3, "text/plain", [](std::size_t, std::size_t, auto& sink) { return sink.write("abc", 3); });
+  });
+  EXPECT_EQ(post(keyed).body, "abc");
+  EXPECT_EQ(outcome(post(keyed)), "result_not_kept");
+}
+
+TEST_F(HttplibTest, AHandlerCanDeclareItsOutcomeUnknown) {
+  server.Post("/orders", protect(store, debounce(1h), [](const auto&, auto&, Attempt& attempt) {
+                attempt.mark_unknown();
+              }));
+  serve(debounce());
+  EXPECT_EQ(post().status, 200);
+  EXPECT_EQ(outcome(post()), "outcome_unknown");
+}
+
+// The parameter says whether to use the coroutine forms.
+class BeastTest : public testing::TestWithParam<bool> {
+ protected:
+  BeastTest() { request.set("Idempotency-Key", "k"); }
+
+  BeastResponse handle() {
+    BeastResponse response{boost::beast::http::int_to_status(status), 11};
+    ++runs;
+    if (status == 0) throw std::out_of_range("own");
+    if (status != 204) response.body() = std::to_string(runs);
+    return response;
+  }
+
+  static BeastResponse await(asio::awaitable<BeastResponse> coroutine) {
+    asio::io_context context;
+    BeastResponse result;
+    asio::co_spawn(context, std::move(coroutine),
+                   [&](const std::exception_ptr& thrown, BeastResponse response) {
+                     if (thrown) std::rethrow_exception(thrown);
+                     result = std::move(response);
+                   });
+    context.run();
+    return result;
+  }
+
+  BeastResponse send(const Policy& policy) {
+    const Route route{store, policy};
+    if (!GetParam()) return respond(route, request, "::1", [&](const auto&) { return handle(); });
+    return await(async_respond(
+        route, request, "::1",
+        [&](const BeastRequest&) -> asio::awaitable<BeastResponse> { co_return handle(); }));
+  }
+
+  std::string outcome(const Policy& policy) { return send(policy)["Onceguard-Outcome"]; }
+
+  test::RemoteStore remote;
+  Store store = remote.open();
+  BeastRequest request{boost::beast::http::verb::post, "/orders?order=7", 11};
+  unsigned status = 201;
+  int runs = 0;
+};
+
+TEST_P(BeastTest, ReplaysWithFramingThatFitsTheRequest) {
+  EXPECT_EQ(outcome(replay()), "executed");
+  request.version(10);
+  const BeastResponse again = send(replay());
+  EXPECT_EQ(again.result_int(), 201U);
+  EXPECT_EQ(again.body(), "1");
+  EXPECT_EQ(again["Content-Length"], "1");
+  EXPECT_FALSE(again.keep_alive());
+
+  status = 204;
+  EXPECT_EQ(outcome(replay().name("empty")), "executed");
+  EXPECT_FALSE(send(replay().name("empty")).has_content_length());
+  EXPECT_EQ(runs, 2);
+}
+
+TEST_P(BeastTest, RefusesDuplicatesButNotAfterAnException) {
+  for (const Policy& policy : {debounce(1h), business("pay", "query:order")}) {
+    status = 0;
+    EXPECT_THROW(send(policy), std::out_of_range);
+    status = 200;
+    EXPECT_EQ(outcome(policy), "executed");
+    EXPECT_EQ(outcome(policy), "duplicate");
+  }
+  EXPECT_EQ(runs, 4);
+}
+
+TEST_P(BeastTest, TakesEachTokenOnce) {
+  const Route route{store, token()};
+  const BeastResponse issued = GetParam() ? await(async_issue_token(route, request, "::1"))
+                                          : issue_token(route, request, "::1");
+  EXPECT_EQ(outcome(token()), "key_missing");
+  request.set("Submit-Token", token_in(issued.body()));
+  EXPECT_EQ(outcome(token()), "executed");
+  EXPECT_EQ(outcome(token()), "duplicate");
+}
+
+INSTANTIATE_TEST_SUITE_P(BlockingAndNot, BeastTest, testing::Bool());
+
+}  // namespace
+}  // namespace onceguard
