@@ -17,7 +17,8 @@ function(onceguard_add_directories_below parent)
 endfunction()
 
 function(onceguard_set_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic
+                         $<IF:$<CXX_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow>
                          -Wno-missing-field-initializers $<$<BOOL:${ONCEGUARD_WERROR}>:-Werror>)
 endfunction()
 
