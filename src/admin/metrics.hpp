@@ -33,7 +33,7 @@ class Metrics final : public request::Observer {
     std::uint64_t uncertain = 0;
   };
 
-  Metrics();
+  explicit Metrics(std::size_t max_route_labels = 1000);
 
   void observe(const request::Event& event) override;
 

@@ -1,0 +1,139 @@
+// The live chart and the table of totals.
+import { find, make, part, setOptions } from "./dom.js";
+
+/**
+ * @typedef {import("./api.js").Status} Status
+ * @typedef {{label: string, kind: string, outcomes: import("./api.js").Outcomes}} Row
+ * @typedef {{at: number, rows: Map<string, Row>}} Sample
+ */
+
+const SERIES = ["executed", "replayed", "refused", "failed", "other"];
+const FAILED = /^(upstream_.*|outcome_unknown|store_unavailable|overloaded)$/;
+const SPAN = 60000;
+const PLOT = { left: 36, right: 640, top: 8, bottom: 180 };
+
+const chart = find("#chart", SVGSVGElement);
+const chosenRoute = find("#chart-route", HTMLSelectElement);
+/** @type {Sample[]} */
+let samples = [];
+
+/** @param {string} outcome */
+function seriesOf(outcome) {
+  if (outcome === "executed" || outcome === "replayed") return outcome;
+  if (outcome === "unprotected" || outcome === "token_issued") return "other";
+  return FAILED.test(outcome) ? "failed" : "refused";
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {string} series
+ */
+function total(rows, series) {
+  return rows
+    .flatMap((row) => Object.entries(row.outcomes))
+    .reduce((sum, [outcome, count]) => sum + (seriesOf(outcome) === series ? count : 0), 0);
+}
+
+/** @param {Sample} sample */
+function chosenTotals({ rows }) {
+  const chosen = [...rows].filter(([key]) => !chosenRoute.value || key === chosenRoute.value);
+  return SERIES.map((series) => total(chosen.map(([, row]) => row), series));
+}
+
+/**
+ * @param {string} tag
+ * @param {{[name: string]: string | number}} attributes
+ */
+function shape(tag, attributes, text = "") {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.textContent = text;
+  return element;
+}
+
+/** @param {number} highest */
+function roundedUp(highest) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(highest, 1)));
+  return ([2, 4, 6, 8].find((step) => step * power >= highest) ?? 10) * power;
+}
+
+/**
+ * @param {number} top
+ * @param {(rate: number) => number} y
+ */
+function axes(top, y) {
+  const compact = new Intl.NumberFormat("en", { notation: "compact" });
+  return [
+    ...[0, top / 2, top].flatMap((rate) => [
+      shape("line", { x1: PLOT.left, x2: PLOT.right, y1: y(rate), y2: y(rate) }),
+      shape("text", { x: PLOT.left - 6, y: y(rate) + 3, "text-anchor": "end" }, compact.format(rate)),
+    ]),
+    shape("text", { x: PLOT.left, y: PLOT.bottom + 15 }, "1 min ago"),
+    shape("text", { x: PLOT.right, y: PLOT.bottom + 15, "text-anchor": "end" }, "now"),
+  ];
+}
+
+function drawChart() {
+  const totals = samples.map(chosenTotals);
+  const bars = samples.slice(1).map(({ at: to }, index) => {
+    const from = samples[index].at;
+    // A restarted gateway counts from zero again.
+    const counts = totals[index + 1].map((count, series) => Math.max(0, count - totals[index][series]));
+    return { from, to, rates: counts.map((count) => (count * 1000) / (to - from)) };
+  });
+  const top = roundedUp(Math.max(0, ...bars.map(({ rates }) => rates.reduce((a, b) => a + b))));
+  const now = samples.at(-1)?.at ?? 0;
+  const x = (/** @type {number} */ at) => PLOT.right - ((now - at) / SPAN) * (PLOT.right - PLOT.left);
+  const y = (/** @type {number} */ rate) => PLOT.bottom - (rate / top) * (PLOT.bottom - PLOT.top);
+
+  chart.replaceChildren(...axes(top, y));
+  for (const { from, to, rates } of bars) {
+    const column = { x: x(from), width: Math.max(1, x(to) - x(from) - 2) };
+    let stacked = 0;
+    for (const [series, rate] of rates.entries()) {
+      if (rate === 0) continue;
+      stacked += rate;
+      const bar = shape("rect", { ...column, y: y(stacked), height: y(0) - y(rate), class: SERIES[series] });
+      bar.append(shape("title", {}, `${SERIES[series]}: ${rate.toFixed(1)} per second`));
+      chart.append(bar);
+    }
+  }
+}
+
+/** @param {Row} row */
+function totalsRow(row) {
+  const cells = SERIES.map((series) => {
+    const count = total([row], series);
+    const cell = make(count === 0 ? "td.quiet" : "td", count.toLocaleString("en"));
+    cell.title = Object.entries(row.outcomes)
+      .filter(([outcome]) => seriesOf(outcome) === series)
+      .map(([outcome, times]) => `${outcome}: ${times}`)
+      .join("\n");
+    return cell;
+  });
+  return make("tr", make("td", row.label, make("small", row.kind)), ...cells);
+}
+
+/** @param {Status} status */
+export function showOutcomes(status) {
+  /** @type {Map<string, Row>} */
+  const rows = new Map();
+  for (const { name, mode, outcomes } of status.routes) {
+    rows.set(`route ${name}`, { label: name || "(no route)", kind: mode ?? "", outcomes });
+  }
+  for (const { name, outcomes } of status.groups) {
+    rows.set(`group ${name}`, { label: name, kind: "group", outcomes });
+  }
+  const at = performance.now();
+  samples = [...samples.filter((sample) => at - sample.at <= SPAN), { at, rows }];
+
+  /** @type {[string, string][]} */
+  const options = [...rows].map(([key, row]) => [key, row.label]);
+  setOptions(chosenRoute, [["", "All routes"], ...options]);
+  part("#totals tbody").replaceChildren(...[...rows.values()].map(totalsRow));
+  drawChart();
+}
+
+chosenRoute.addEventListener("change", drawChart);
+part("#legend").append(...SERIES.map((series) => make(`li.${series}`, series)));
+part("#totals thead").append(make("tr", ...["Since start", ...SERIES].map((name) => make("th", name))));

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+#include "core/record.hpp"
+#include "core/store.hpp"
+
+namespace onceguard::admin {
+
+// A record's state as an operator sees it: a lease that ran out counts as unknown.
+enum class Standing { running, done, unknown, unreadable };
+
+inline constexpr std::array all_standings{Standing::running, Standing::done, Standing::unknown,
+                                          Standing::unreadable};
+
+std::string_view name_of(Standing standing);
+std::optional<Standing> parse_standing(std::string_view name);
+
+struct RecordView {
+  std::string id;
+  Standing standing = Standing::unreadable;
+  // Empty if unreadable.
+  std::optional<core::Record> record;
+  Duration time_left{};
+  // Changes with the attempt and the standing, but not with a renewal.
+  std::string revision;
+  // Never set in a listing.
+  std::optional<std::string> result;
+
+  // "<slug>:", as core::KeySpace::id_prefix() gives it.
+  std::string_view id_prefix() const { return std::string_view{id}.substr(0, id.find(':') + 1); }
+  // Since the record was last written, which for running work is its last renewal. Zero if
+  // it is unreadable.
+  Duration age() const;
+};
+
+// Both are empty for what is no record to an operator: a fence, a counter, the token secret.
+std::optional<RecordView> view_of(const core::ScanPage::Entry& entry);
+std::optional<RecordView> view_of(const std::string& id, const core::Reply& read);
+
+}  // namespace onceguard::admin

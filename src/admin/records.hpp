@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "admin/record_view.hpp"
+#include "core/store.hpp"
+
+// What an operator does with records, for the admin API and the `keys` command alike. Callbacks run
+// once, where the store's do.
+namespace onceguard::admin {
+
+struct Failure {
+  enum class Kind { not_found, running, not_unknown, changed, bad_cursor, store_unavailable };
+
+  Kind kind;
+  // A sentence for the operator.
+  std::string detail;
+};
+
+struct Lookup {
+  std::optional<Failure> failure;
+  // After a change, the record as it was before.
+  RecordView view;
+};
+
+using LookupCallback = std::function<void(Lookup)>;
+
+void read_record(core::Store& store, const std::string& id, LookupCallback callback);
+
+struct Change {
+  enum class Kind { release, mark_done };
+
+  Kind kind = Kind::release;
+  std::string id;
+  // Allows the release of a running record.
+  bool force = false;
+  // If given, the record must still be at this revision.
+  std::string revision;
+  // For the log.
+  std::string operator_name;
+};
+
+// Swaps the very bytes that it judged, so a record that changed meanwhile is left alone. Logs the
+// change.
+void change_record(core::Store& store, Change change, LookupCallback callback);
+
+// Whether these stored bytes are what the release of a running record leaves.
+bool marks_a_release(std::string_view stored);
+
+struct ListQuery {
+  // A page ends after about this many keys, however few of them matched.
+  static constexpr std::size_t effort = 10'000;
+
+  std::optional<Standing> standing;
+  std::string id_prefix;
+  std::string cursor;
+  // A page ends once it has this many records; the store's last step may add more.
+  std::size_t limit = 100;
+};
+
+struct Listing {
+  std::optional<Failure> failure;
+  std::vector<RecordView> records;
+  // Empty after the last page.
+  std::string next;
+};
+
+void list_records(core::Store& store, ListQuery query, std::function<void(Listing)> callback);
+
+}  // namespace onceguard::admin
