@@ -48,13 +48,7 @@ class Guard {
     Claim granted = claim(key);
     Outcome<T> outcome = detail::Steps::outcome_of<T>(granted);
     if (!granted) return outcome;
-    try {
-      outcome.result.emplace(detail::value_of_call(work, granted));
-    } catch (...) {
-      granted.begin_release();
-      granted.await_ending();
-      throw;
-    }
+    outcome.result.emplace(call_or_release(work, granted));
     detail::Steps::begin_ending(granted, outcome, is_failure);
     outcome.recorded = granted.await_ending();
     return outcome;
@@ -82,6 +76,17 @@ class Guard {
   struct Settings;
 
   Claim begin_claim(const Key& key) const;
+
+  // Only what the work itself throws may free the key, not a later move of its result.
+  template <class Work>
+  static auto call_or_release(Work& work, Claim& granted) {
+    try {
+      return detail::value_of_call(work, granted);
+    } catch (...) {
+      granted.release();
+      throw;
+    }
+  }
 
   std::shared_ptr<const Settings> settings_;
 };

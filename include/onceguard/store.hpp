@@ -39,7 +39,7 @@ class Store {
 };
 
 // Takes the URLs that the gateway takes: "memory", "sqlite:FILE", "redis://...", "postgres://..."
-// and so on. Throws OpenError.
+// and so on. Call it after main() has started. Throws OpenError.
 Store open_store(std::string_view url, StoreOptions options = {});
 
 // Sends the library's warnings and errors, each one line, here instead of to standard error. Call

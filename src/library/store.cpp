@@ -32,7 +32,11 @@ void require_linked(std::string_view url) {
                                              {"mysql", "mysql", &onceguard_store_mysql},
                                              {"mariadb", "mysql", &onceguard_store_mysql}}};
   for (const Component& component : components) {
-    if (component.linked != nullptr || !istarts_with(url, component.scheme_start)) continue;
+    if (!istarts_with(url, component.scheme_start)) continue;
+    if (component.linked != nullptr) {
+      if (*component.linked) return;
+      throw OpenError("the store's own globals are not set up yet: open it after main() starts");
+    }
     throw OpenError(concat({"this program lacks the ", component.name, " store: link onceguard::",
                             component.name, " (pkg-config: onceguard-", component.name, ")"}));
   }

@@ -13,6 +13,15 @@ namespace {
 struct Brittle {
   bool encodes = true;
 };
+
+struct Immovable {
+  Immovable() = default;
+  Immovable(const Immovable&) { throw std::bad_alloc{}; }
+  Immovable& operator=(const Immovable&) = default;
+
+  int field = 0;
+};
+ONCEGUARD_DESCRIBE(Immovable, field);
 }  // namespace
 
 template <>
@@ -128,6 +137,12 @@ TEST_F(GuardTest, NeverRunsAgainForWantOfAResult) {
   EXPECT_EQ(runs, 0);
 }
 
+TEST_F(GuardTest, HoldsTheKeyIfTheResultCannotBeMoved) {
+  EXPECT_THROW((void)guard.run("a", [] { return Immovable{}; }), std::bad_alloc);
+  EXPECT_TRUE(eventually([&] { return count(guard, "a").status == Status::outcome_unknown; }));
+  EXPECT_EQ(runs, 0);
+}
+
 TEST_F(GuardTest, RefusesAnEmptyOrReusedKey) {
   EXPECT_EQ(count(guard, "").status, Status::key_invalid);
   EXPECT_EQ(count(guard, static_cast<const char*>(nullptr)).status, Status::key_invalid);
@@ -224,6 +239,16 @@ TEST_F(GuardTest, NamesABadOption) {
   EXPECT_EQ(error("a", {.wait = -1s}), "wait: must be from 0s to 36500d");
   EXPECT_EQ(error("a", {.hold_for = std::chrono::milliseconds::max()}),
             "hold_for: must be from 1s to 36500d");
+}
+
+TEST(LogHandler, TakesTheWarnings) {
+  static std::atomic<int> warnings = 0;
+  set_log_handler([](std::string_view level, std::string_view line) {
+    if (level == "warn" && line.starts_with("not enforced route=trial")) ++warnings;
+  });
+  const Route route{open_store("memory"), replay().name("trial").required().enforce(false)};
+  route.admit({"POST", "/"}).finish({200});
+  EXPECT_EQ(warnings, 1);
 }
 
 TEST(OpenStore, SaysWhatToLink) {
