@@ -2,7 +2,7 @@
 set(here ${CMAKE_CURRENT_LIST_DIR})
 
 set(CPACK_COMPONENTS_ALL library)
-if(TARGET onceguard)
+if(TARGET onceguard_cli)
   # These have fixed places, so a plain `cmake --install` leaves them out.
   install(FILES ${here}/onceguard.yaml DESTINATION /etc/onceguard
           COMPONENT service EXCLUDE_FROM_ALL)
