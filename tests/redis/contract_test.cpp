@@ -3,9 +3,12 @@
 namespace onceguard::test {
 namespace {
 
+// With no more rights than docs/stores.md asks for.
 std::string single() {
-  static const RedisServer server;
-  return server.url() + "/3" + patient;
+  static const RedisServer server{
+      {"user onceguard on >secret ~repeat_submit::* +select +ping +info +set +get +mget +del "
+       "+getrange +pttl +pexpire +incr +time +eval +evalsha +scan +wait"}};
+  return "redis://onceguard:secret@" + server.address() + "/3" + patient;
 }
 
 std::string sentinel() {

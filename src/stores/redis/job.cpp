@@ -33,6 +33,12 @@ void Job::fail(std::string_view cause) {
           .error = std::string{cause}});
 }
 
+void Job::mark_sent() {
+  if (step == Step::look) return;
+  may_have_run_ = true;
+  refusal.clear();
+}
+
 void Job::unlink() {
   (older_ != nullptr ? older_->newer_ : jobs_.oldest_) = newer_;
   (newer_ != nullptr ? newer_->older_ : jobs_.newest_) = older_;

@@ -50,7 +50,7 @@ class Job {
   void fail(std::string_view cause);
 
   // Only a job that cannot have taken effect fails as `unavailable`.
-  void mark_sent() { may_have_run_ = step != Step::look; }
+  void mark_sent();
   void mark_not_run() { may_have_run_ = step == Step::confirm; }
 
   core::Command command;
@@ -58,7 +58,7 @@ class Job {
   // Follows an ASK redirection.
   bool asking = false;
   std::uint32_t redirections = 0;
-  // Why the last try did not run, if a later one also comes to nothing.
+  // Why the last try did not run. It is the cause given if no other try follows.
   std::string refusal;
   std::shared_ptr<Listing> listing;
 

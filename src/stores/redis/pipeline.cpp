@@ -108,7 +108,7 @@ void Pipeline::send(JobPtr job) {
   }
   if (job->listing && job->listing->run_id != connection_.run_id()) {
     job->listing->run_id = connection_.run_id();
-    job->listing->cursor = "0";
+    job->listing->cursor = '0';
   }
   if (Codec::is_swap(*job)) {
     codec_.encode_swaps(connection_.request([this](const Answer& a) { on_swaps_reply(a, 1); }),

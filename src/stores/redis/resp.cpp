@@ -87,7 +87,9 @@ Value Value::operator[](std::size_t index) const {
 
 std::string_view Value::error() const {
   if (!is_error()) return {};
-  const std::string_view whole{reply_->str, reply_->len};
+  std::string_view whole{reply_->str, reply_->len};
+  // Redis 6 puts "@user_script: <line>: -" before an error that a script caught.
+  if (whole.starts_with("@user_script")) take_until(whole, '-');
   return whole.substr(0, whole.find(", with args"));
 }
 
