@@ -1,0 +1,83 @@
+"""One store's run: gateways under load, one fault after another, then every key once more."""
+import random
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from history import History
+from programs import Gateway, frozen, killed
+from stores import Fault, Site, Store
+from traffic import LEASE_SECONDS, Upstream, Workload, start_clients
+from waiting import free_port, wait_for
+
+MINUTES_AHEAD = (0, 7, -4)
+# Both sides of the store's time-out and of the lease.
+FAULT_SECONDS = (0.2, 0.7, 1.7, LEASE_SECONDS * 1.5)
+# How long keys may stay without a final answer while nothing else is served.
+STUCK_SECONDS = 30
+
+
+class Trial:
+    def __init__(self, site: Site, store: Store) -> None:
+        self.site, self.store = site, store
+        self.history = History()
+        self.faults_made: Counter[str] = Counter()
+        upstream_port = free_port()
+        # Of their own, so that the seed alone decides the faults.
+        upstream_chance = random.Random(site.chance.random())
+        self._workload = Workload(self.history, random.Random(site.chance.random()))
+        site.network.listen(lambda: Upstream(self.history, upstream_chance), upstream_port)
+        store.settle()
+        self.gateways: list[Gateway] = []
+        for url, ahead in zip(store.urls, MINUTES_AHEAD):
+            self.gateways.append(Gateway(site.folder, url, upstream_port, ahead * store.networked))
+            site.cleanup.callback(self.gateways[-1].stop)
+        self._gateway_faults: dict[str, Fault] = {
+            "gateway killed": lambda: killed(site.chance.choice(self.gateways)),
+            "gateway frozen": lambda: frozen(site.chance.choice(self.gateways)),
+        }
+
+    def fault_names(self) -> list[str]:
+        return [*self._gateway_faults, *self.store.faults]
+
+    def run(self, requests: int, faults: int, names: list[str]) -> None:
+        start_clients(self.site.network, self._workload, [each.port for each in self.gateways])
+        deck = self._shuffled_forever(names)
+        while (made := self.faults_made.total()) < faults:
+            self._serve_until(requests * (made + 1) // (faults + 1))
+            self._strike(next(deck), names)
+        self._serve_until(requests)
+        self._ask_for_every_key()
+
+    def _shuffled_forever(self, names: list[str]) -> Iterator[str]:
+        while True:
+            yield from self.site.chance.sample(names, len(names))
+
+    def _serve_until(self, requests: int) -> None:
+        """Each fault meets a system that is at work."""
+        enough = self._workload.served + 200
+        wait_for(lambda: self._workload.served >= enough, "service to resume", 120)
+        wait_for(lambda: len(self.history.answers) >= requests, "requests", 3600)
+
+    def _strike(self, name: str, allowed: list[str]) -> None:
+        chance = self.site.chance
+        names = [name]
+        companions = [other for other in self._gateway_faults if other in allowed]
+        if name in self.store.faults and companions and chance.random() < 0.3:
+            names.append(chance.choice(companions))
+        with ExitStack() as faults:
+            for each in names:
+                faults.enter_context((self._gateway_faults | self.store.faults)[each]())
+            time.sleep(chance.choice(FAULT_SECONDS))
+        self.faults_made.update(names)
+        self.store.settle()
+
+    def _ask_for_every_key(self) -> None:
+        workload, network = self._workload, self.site.network
+        network.call(workload.close)
+        served, served_at = workload.served, time.monotonic()
+        while not network.call(workload.finished) and time.monotonic() < served_at + STUCK_SECONDS:
+            time.sleep(0.1)
+            if workload.served > served:
+                served, served_at = workload.served, time.monotonic()

@@ -1,0 +1,54 @@
+"""Short chaos runs, and proof that the checker notices what it is there to notice."""
+import os
+import runpy
+import subprocess
+
+import pytest
+
+from rig import ROOT
+
+CHAOS = ROOT / "tests/chaos"
+history = runpy.run_path(str(CHAOS / "history.py"))
+
+
+def chaos(tmp_path, *arguments):
+    return subprocess.run([CHAOS / "run", "--requests=2000", "--seed=1", *arguments], text=True,
+                          capture_output=True, timeout=600,
+                          env=os.environ | {"TMPDIR": str(tmp_path)})
+
+
+@pytest.mark.parametrize("store, faults", [
+    ("sqlite", ["gateway killed", "gateway frozen"]),
+    ("redis", ["gateway killed", "store killed", "replies lost", "requests late"]),
+    ("sentinel", ["primary isolated"]),
+])
+def test_no_rule_is_broken(tmp_path, store, faults):
+    run = chaos(tmp_path, f"--store={store}", f"--faults={len(faults)}",
+                *(f"--fault={name}" for name in faults))
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "violations 0" in run.stdout and "replayed" in run.stdout
+
+
+@pytest.mark.parametrize("arguments", [
+    ["--store=broken", "--faults=0"],
+    ["--store=sentinel-no-wait", "--faults=1", "--fault=primary isolated"],
+], ids=lambda arguments: arguments[0])
+def test_a_store_that_loses_claims_is_caught(tmp_path, arguments):
+    run = chaos(tmp_path, *arguments)
+    assert run.returncode == 1 and "keys ran twice" in run.stdout, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("runs, answers, rules", [
+    ([(1, b"a")], [(1, "in_flight"), (1, "executed", b"a"), (1, "replayed", b"a")], []),
+    ([(1, b"a"), (1, b"b")], [(1, "replayed", b"b")],
+     ["ran twice", "replayed another than the first answer"]),
+    ([(1, b"a"), (2, b"b")], [(1, "replayed", b"b")], ["got another's answer"]),
+    ([(1, b"a")], [(1, "replayed", b"cut")], ["got a made-up answer"]),
+    ([], [(1, "duplicate")], ["refused as done, but never ran"]),
+    ([], [(1, "key_reused")], ["answered key_reused"]),
+    ([(1, b"a")], [(1, "in_flight")], ["still in_flight after the faults ended"]),
+])
+def test_the_checker_names_each_broken_rule(runs, answers, rules):
+    verdict = history["check"](history["History"](
+        [history["Run"](*run) for run in runs], [history["Answer"](*each) for each in answers]))
+    assert list(verdict.violations) == rules
