@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "stores/sql/server.hpp"
+
+namespace onceguard::stores::mysql {
+
+// Throws sql::Failure.
+std::unique_ptr<sql::Connection> connect(const sql::ServerSettings& settings,
+                                         const net::Endpoint& host);
+
+}  // namespace onceguard::stores::mysql

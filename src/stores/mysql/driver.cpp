@@ -1,0 +1,56 @@
+#include "base/text.hpp"
+#include "stores/mysql/connection.hpp"
+
+namespace onceguard::stores::mysql {
+namespace {
+
+sql::ServerSettings parse(std::string_view text) {
+  ServerUrl url = parse_server_url(text);
+  sql::ServerSettings settings = sql::take_server_settings(url, 3306);
+  url.settings.reject_the_rest();
+  return settings;
+}
+
+sql::Dialect dialect_for(const sql::ServerSettings& settings) {
+  const std::string table = settings.quoted_table("`");
+  const std::string schema =
+      settings.schema.empty() ? "DATABASE()" : concat({"'", settings.schema, "'"});
+  return {
+      .connect = [settings](const net::Endpoint& host) { return connect(settings, host); },
+      .table = table,
+      .read_schema_mark =
+          concat({"SELECT table_comment FROM information_schema.tables WHERE table_schema = ",
+                  schema, " AND table_name = '", settings.table, "'"}),
+      // A text key would ignore letter case and trailing spaces.
+      .create_table = concat({"CREATE TABLE IF NOT EXISTS ", table, " (record_key VARBINARY(",
+                              std::to_string(sql::longest_key),
+                              ") NOT NULL PRIMARY KEY, value LONGBLOB NOT NULL,"
+                              " expires_at BIGINT NOT NULL, KEY (expires_at))"
+                              " ENGINE = InnoDB COMMENT = '",
+                              sql::schema_mark, "'"}),
+      .find_lax_setting = "SELECT 'innodb_flush_log_at_trx_commit' FROM DUAL "
+                          "WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)",
+      .begin = "BEGIN",
+      // UNIX_TIMESTAMP() goes through the session's time zone, and ends in 2038.
+      .now = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
+      .before_hex = "X'",
+      .after_hex = "'",
+      .or_lock = " ON DUPLICATE KEY UPDATE expires_at = expires_at",
+      .or_replace = " ON DUPLICATE KEY UPDATE value = VALUES(value), expires_at = VALUES(expires_at)",
+      .before_delete = concat({"DELETE ", table, " FROM ", table, " FORCE INDEX (PRIMARY) WHERE "}),
+  };
+}
+
+std::unique_ptr<Backend> open(std::string_view url) {
+  const sql::ServerSettings settings = parse(url);
+  return sql::open_on_server(url, settings, dialect_for(settings));
+}
+
+constexpr Driver driver{[](std::string_view url) { parse(url); }, open};
+
+}  // namespace
+
+extern "C" const bool onceguard_store_mysql =
+    register_driver("mysql", driver) && register_driver("mariadb", driver);
+
+}  // namespace onceguard::stores::mysql

@@ -1,0 +1,120 @@
+#include "stores/sql/server.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "stores/sql/pool.hpp"
+#include "stores/sql/table.hpp"
+
+namespace onceguard::stores::sql {
+namespace {
+
+// Also how often an idle connection is tested, and kept from the server's idle time-out.
+constexpr Duration tidy_interval{1000};
+
+class ServerSession final : public Session {
+ public:
+  // Sessions start at different hosts, so that one that hangs does not hold up them all.
+  ServerSession(Dialect dialect, std::vector<net::Endpoint> hosts, std::size_t number)
+      : dialect_(std::move(dialect)),
+        hosts_(std::move(hosts)),
+        host_(number % hosts_.size()),
+        checks_durability_(number == 0) {}
+
+  void run(std::span<Step> steps, const Task& before_commit) override {
+    with_table([&](Table table) { table.run(steps, before_commit); });
+  }
+
+  core::ScanPage scan(const core::ScanRequest& request) override {
+    core::ScanPage page;
+    with_table([&](Table table) { page = table.scan(request); });
+    return page;
+  }
+
+  Duration tidy() override {
+    bool more = false;
+    with_table([&](Table table) { more = table.remove_expired(); });
+    return more ? Duration::zero() : tidy_interval;
+  }
+
+ private:
+  void with_table(const std::function<void(Table)>& use) {
+    if (!connection_) connect_to_any_host();
+    try {
+      use({*connection_, dialect_});
+    } catch (const Failure& failure) {
+      // Closing rolls back too, and no late answer can be taken for the next query's.
+      if (failure.kind() != Failure::Kind::refused || !rolls_back()) connection_.reset();
+      throw;
+    }
+  }
+
+  bool rolls_back() {
+    try {
+      connection_->query("ROLLBACK");
+      return true;
+    } catch (const Failure&) {
+      return false;
+    }
+  }
+
+  void connect_to_any_host() {
+    for (std::size_t tried = 1; !connection_; ++tried) {
+      try {
+        connection_ = connect(hosts_[host_]);
+      } catch (const Failure& failure) {
+        if (tried == hosts_.size()) throw Failure(Failure::Kind::transient, failure.what());
+        host_ = (host_ + 1) % hosts_.size();
+      }
+    }
+  }
+
+  std::unique_ptr<Connection> connect(const net::Endpoint& host) {
+    std::unique_ptr<Connection> connection = dialect_.connect(host);
+    Table{*connection, dialect_}.ensure_schema();
+    if (checks_durability_) {
+      for (const Row& setting : connection->query(dialect_.find_lax_setting)) {
+        log::warn("a crash of the database can lose claims, and their work may then run again",
+                  {{"setting", setting.at(0)}});
+      }
+      checks_durability_ = false;
+    }
+    return connection;
+  }
+
+  Dialect dialect_;
+  std::vector<net::Endpoint> hosts_;
+  std::size_t host_;
+  bool checks_durability_;
+  std::unique_ptr<Connection> connection_;
+};
+
+void require_readable(std::string_view setting, const std::string& path) {
+  if (path.empty() || access(path.c_str(), R_OK) == 0) return;
+  const std::string cause = std::generic_category().message(errno);
+  throw OpenError(concat({setting, ": cannot read ", path, ": ", cause}));
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> open_on_server(std::string_view url, const ServerSettings& settings,
+                                        const Dialect& dialect) {
+  if (settings.tls) {
+    require_readable("tls_ca", settings.tls->ca_file);
+    require_readable("tls_cert", settings.tls->certificate_file);
+    require_readable("tls_key", settings.tls->key_file);
+  }
+  std::vector<std::unique_ptr<Session>> sessions;
+  sessions.reserve(settings.pool_size);
+  for (std::size_t number = 0; number < settings.pool_size; ++number) {
+    sessions.push_back(std::make_unique<ServerSession>(dialect, settings.hosts, number));
+  }
+  return make_pool(printable_url(url), std::move(sessions), settings.timeout);
+}
+
+}  // namespace onceguard::stores::sql

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stores/backend.hpp"
+#include "stores/sql/server_settings.hpp"
+#include "stores/sql/session.hpp"
+
+// A store on a database server. PostgreSQL and MySQL each supply a Connection and a Dialect; what
+// is sent when, and what a failure means, is decided once, here.
+namespace onceguard::stores::sql {
+
+// The table's comment. docs/sql-stores.md gives the schema.
+inline constexpr std::string_view schema_mark = "onceguard schema 1";
+inline constexpr std::size_t longest_key = 512;
+
+// Bytes as they are, numbers as decimal text.
+using Row = std::vector<std::string>;
+
+class QueryFailure : public Failure {
+ public:
+  QueryFailure(Kind kind, const std::string& cause, bool first_statement_failed = false)
+      : Failure(kind, cause), first_statement_failed_(first_statement_failed) {}
+
+  // It is known that none of the later statements ran.
+  bool first_statement_failed() const { return first_statement_failed_; }
+
+ private:
+  bool first_statement_failed_;
+};
+
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  // Runs statements that are separated by ';' in one round trip, up to the first that fails, and
+  // returns the rows of them all. Blocks for about the time-out at most. Throws QueryFailure.
+  virtual std::vector<Row> query(const std::string& statements) = 0;
+};
+
+// The table has the columns record_key, value and expires_at.
+struct Dialect {
+  // Connects only to a server that takes writes. Throws Failure.
+  std::function<std::unique_ptr<Connection>(const net::Endpoint&)> connect;
+
+  std::string table;
+  // Gives the table's comment, or no row if there is no such table.
+  std::string read_schema_mark;
+  std::string create_table;
+  // Gives a row if the server may lose what it has committed.
+  std::string find_lax_setting;
+
+  // Begins a READ COMMITTED transaction.
+  std::string begin;
+  // The server's Unix time in milliseconds.
+  std::string now;
+  // What goes around hex digits to make them bytes.
+  std::string before_hex;
+  std::string after_hex;
+  // Endings of an INSERT: one only locks the rows that exist, the other replaces them.
+  std::string or_lock;
+  std::string or_replace;
+  // What goes around a condition to delete its rows, without waiting for locks out of key order.
+  std::string before_delete;
+  std::string after_delete;
+};
+
+std::unique_ptr<Backend> open_on_server(std::string_view url, const ServerSettings& settings,
+                                        const Dialect& dialect);
+
+}  // namespace onceguard::stores::sql
