@@ -10,3 +10,7 @@ if(ONCEGUARD_WITH_SQLITE)
   onceguard_test(sqlite_store SOURCES sqlite_test.cpp
                  PRIVATE store_contract onceguard_store_sqlite SQLite::SQLite3)
 endif()
+if(ONCEGUARD_WITH_POSTGRES AND ONCEGUARD_WITH_MYSQL)
+  onceguard_test(server_stores SOURCES server_test.cpp
+                 PRIVATE store_contract onceguard_store_postgres onceguard_store_mysql)
+endif()

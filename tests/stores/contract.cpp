@@ -207,7 +207,8 @@ TEST_P(StoreContract, RacingIncrementsEachGetTheirOwnCount) {
     threads.emplace_back([&, first] {
       StoreClient& client = first % 100 == 0 ? store : peer();
       for (std::size_t i = first; i < first + 50;) {
-        for (const Reply& reply : client.run_all({5, increment_of(key)})) counts[i++] = reply.number;
+        for (const Reply& reply : client.run_all({5, increment_of(key)}))
+          counts[i++] = reply.number;
       }
     });
   }

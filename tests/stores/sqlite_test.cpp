@@ -270,7 +270,8 @@ TEST_F(Sqlite, ASleeperCatchesUpAfterTheJournalHasMovedOn) {
   });
   waitpid(sleeper, nullptr, WUNTRACED);
   StoreClient store{url};
-  for (int i = 0; i < 50; ++i) store.run(swap_of(concat({"moved", std::to_string(i)}), "old", "new"));
+  for (int i = 0; i < 50; ++i)
+    store.run(swap_of(concat({"moved", std::to_string(i)}), "old", "new"));
   Outsider outsider{path};
   const long written_at = outsider.number("SELECT max(position) FROM key_journal");
   store.fill("key", 20'000, "value");
@@ -286,9 +287,8 @@ TEST_F(Sqlite, ShortLivedRecordsStayVisibleThroughMerges) {
   const TimePoint start = Clock::now();
   store.fill("short", 2000, "value", 9s);
   Outsider outsider{path};
-  ASSERT_TRUE(eventually([&] {
-    return outsider.number("SELECT count(merged_shard) FROM key_journal") >= 200;
-  }));
+  ASSERT_TRUE(eventually(
+      [&] { return outsider.number("SELECT count(merged_shard) FROM key_journal") >= 200; }));
   const std::size_t listed = StoreClient{url}.list("short").size();
   EXPECT_TRUE(listed == 2000 || Clock::now() - start > 9s) << listed;
   EXPECT_EQ(outsider.number("SELECT count(*) FROM key_index"), 0);

@@ -10,7 +10,8 @@
 namespace onceguard::test {
 
 // A database server of the test's own on 127.0.0.1, running once it is constructed. Making one
-// takes seconds, so share it among tests. Use it from the main thread; it throws if it cannot start.
+// takes seconds, so share it among tests. Use it from the main thread; it throws if it cannot
+// start.
 class SqlServer {
  public:
   virtual ~SqlServer();

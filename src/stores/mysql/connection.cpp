@@ -48,13 +48,13 @@ class MysqlConnection final : public sql::Connection {
   // The time-outs free the locks of a gateway that is frozen or cut off.
   void set_up_session(unsigned timeout_seconds) {
     const std::string wait = std::to_string(std::max(timeout_seconds, 2U));
-    const std::vector<sql::Row> rows = query(
-        concat({"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET SESSION autocommit = 1,"
-                " completion_type = 0, sql_select_limit = 18446744073709551615,"
-                " sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', wait_timeout = ",
-                wait, ", net_read_timeout = ", wait, ", net_write_timeout = ", wait,
-                ", innodb_lock_wait_timeout = ", std::to_string(timeout_seconds),
-                "; SELECT @@max_allowed_packet, @@read_only"}));
+    const std::vector<sql::Row> rows = query(concat(
+        {"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET SESSION autocommit = 1,"
+         " completion_type = 0, sql_select_limit = 18446744073709551615,"
+         " sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', wait_timeout = ",
+         wait, ", net_read_timeout = ", wait, ", net_write_timeout = ", wait,
+         ", innodb_lock_wait_timeout = ", std::to_string(timeout_seconds),
+         "; SELECT @@max_allowed_packet, @@read_only"}));
     longest_query_ = parse_integer<std::size_t>(rows.at(0).at(0)).value_or(longest_query_);
     if (rows[0].at(1) != "0" && rows[0][1] != "OFF") {
       throw QueryFailure(Kind::transient, "the server is read-only");
@@ -97,7 +97,9 @@ class MysqlConnection final : public sql::Connection {
 };
 
 void ask_for_tls(MYSQL* connection, const sql::TlsSettings& tls) {
-  const auto or_null = [](const std::string& path) { return path.empty() ? nullptr : path.c_str(); };
+  const auto or_null = [](const std::string& path) {
+    return path.empty() ? nullptr : path.c_str();
+  };
   const my_bool verify = tls.verify ? 1 : 0;
   mysql_ssl_set(connection, or_null(tls.key_file), or_null(tls.certificate_file),
                 tls.verify ? or_null(tls.ca_file) : nullptr, nullptr, nullptr);
@@ -123,11 +125,10 @@ std::unique_ptr<sql::Connection> connect(const sql::ServerSettings& settings,
   mysql_options(handle.get(), MYSQL_OPT_LOCAL_INFILE, &send_local_files);
   if (settings.tls) ask_for_tls(handle.get(), *settings.tls);
 
-  if (mysql_real_connect(handle.get(), on_socket ? nullptr : host.host.c_str(),
-                         settings.user.c_str(), settings.password.c_str(),
-                         settings.database.c_str(), host.port,
-                         on_socket ? host.host.c_str() : nullptr,
-                         CLIENT_MULTI_STATEMENTS) == nullptr) {
+  if (mysql_real_connect(
+          handle.get(), on_socket ? nullptr : host.host.c_str(), settings.user.c_str(),
+          settings.password.c_str(), settings.database.c_str(), host.port,
+          on_socket ? host.host.c_str() : nullptr, CLIENT_MULTI_STATEMENTS) == nullptr) {
     throw failure_of(handle.get(), true);
   }
   // Without verification, the client goes on in the clear if the server has no TLS.

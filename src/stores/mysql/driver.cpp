@@ -18,9 +18,9 @@ sql::Dialect dialect_for(const sql::ServerSettings& settings) {
   return {
       .connect = [settings](const net::Endpoint& host) { return connect(settings, host); },
       .table = table,
-      .read_schema_mark =
-          concat({"SELECT table_comment FROM information_schema.tables WHERE table_schema = ",
-                  schema, " AND table_name = '", settings.table, "'"}),
+      .read_schema_mark = concat(
+          {"SELECT table_comment FROM information_schema.tables WHERE table_schema = ", schema,
+           " AND table_name = '", settings.table, "'"}),
       // A text key would ignore letter case and trailing spaces.
       .create_table = concat({"CREATE TABLE IF NOT EXISTS ", table, " (record_key VARBINARY(",
                               std::to_string(sql::longest_key),
@@ -28,15 +28,17 @@ sql::Dialect dialect_for(const sql::ServerSettings& settings) {
                               " expires_at BIGINT NOT NULL, KEY (expires_at))"
                               " ENGINE = InnoDB COMMENT = '",
                               sql::schema_mark, "'"}),
-      .find_lax_setting = "SELECT 'innodb_flush_log_at_trx_commit' FROM DUAL "
-                          "WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)",
+      .find_lax_setting =
+          "SELECT 'innodb_flush_log_at_trx_commit' FROM DUAL "
+          "WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)",
       .begin = "BEGIN",
       // UNIX_TIMESTAMP() goes through the session's time zone, and ends in 2038.
       .now = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
       .before_hex = "X'",
       .after_hex = "'",
       .or_lock = " ON DUPLICATE KEY UPDATE expires_at = expires_at",
-      .or_replace = " ON DUPLICATE KEY UPDATE value = VALUES(value), expires_at = VALUES(expires_at)",
+      .or_replace =
+          " ON DUPLICATE KEY UPDATE value = VALUES(value), expires_at = VALUES(expires_at)",
       .before_delete = concat({"DELETE ", table, " FROM ", table, " FORCE INDEX (PRIMARY) WHERE "}),
   };
 }

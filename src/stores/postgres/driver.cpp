@@ -19,6 +19,10 @@ Settings parse(std::string_view text) {
     if (std::find(modes.begin(), modes.end(), settings.sslmode) == modes.end()) {
       throw OpenError("sslmode must be disable, allow, prefer, require, verify-ca or verify-full");
     }
+    if (settings.tls &&
+        !settings.sslmode.starts_with(settings.tls->verify ? "verify" : "require")) {
+      throw OpenError("sslmode contradicts the tls settings; give only one of them");
+    }
   } else if (settings.tls) {
     settings.sslmode = settings.tls->verify ? "verify-full" : "require";
   }
@@ -39,8 +43,9 @@ sql::Dialect dialect_for(const Settings& settings) {
                               " expires_at bigint NOT NULL); CREATE INDEX ON ",
                               table, " (expires_at); COMMENT ON TABLE ", table, " IS '",
                               sql::schema_mark, "'; COMMIT"}),
-      .find_lax_setting = "SELECT name FROM unnest(ARRAY['fsync', 'synchronous_commit']) AS name "
-                          "WHERE current_setting(name) = 'off'",
+      .find_lax_setting =
+          "SELECT name FROM unnest(ARRAY['fsync', 'synchronous_commit']) AS name "
+          "WHERE current_setting(name) = 'off'",
       // The time-outs free the locks of a gateway that is frozen or cut off. A table that was small
       // when it was last analysed must not be read whole. Nothing outlasts the transaction, as a
       // pooler such as PgBouncer needs.
@@ -53,11 +58,12 @@ sql::Dialect dialect_for(const Settings& settings) {
       .before_hex = "E'\\\\x",
       .after_hex = "'::bytea",
       .or_lock = " ON CONFLICT (record_key) DO UPDATE SET expires_at = 0 WHERE false",
-      .or_replace = " ON CONFLICT (record_key) DO UPDATE"
-                    " SET value = excluded.value, expires_at = excluded.expires_at",
-      .before_delete = concat({"DELETE FROM ", table,
-                               " WHERE record_key = ANY (ARRAY(SELECT record_key FROM ", table,
-                               " WHERE "}),
+      .or_replace =
+          " ON CONFLICT (record_key) DO UPDATE"
+          " SET value = excluded.value, expires_at = excluded.expires_at",
+      .before_delete =
+          concat({"DELETE FROM ", table, " WHERE record_key = ANY (ARRAY(SELECT record_key FROM ",
+                  table, " WHERE "}),
       .after_delete = " FOR UPDATE SKIP LOCKED))",
   };
 }

@@ -1,13 +1,11 @@
 #include "stores/sql/pool.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <csignal>
 #include <thread>
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/thread.hpp"
 #include "net/loop.hpp"
 #include "stores/relay.hpp"
 #include "stores/sql/job_queue.hpp"
@@ -17,17 +15,6 @@ namespace {
 
 constexpr Duration first_retry_pause{5};
 constexpr Duration longest_retry_pause{200};
-
-// With signals blocked, a closed socket or a file size limit is an error and not the process's end.
-std::thread start_thread(Task task) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::thread thread{std::move(task)};
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return thread;
-}
 
 class Worker {
  public:

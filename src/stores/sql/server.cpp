@@ -51,6 +51,9 @@ class ServerSession final : public Session {
       // Closing rolls back too, and no late answer can be taken for the next query's.
       if (failure.kind() != Failure::Kind::refused || !rolls_back()) connection_.reset();
       throw;
+    } catch (const std::out_of_range&) {
+      connection_.reset();
+      throw Failure(Failure::Kind::uncertain, "the database sent rows of an unexpected shape");
     }
   }
 

@@ -56,7 +56,8 @@ std::string ServerSettings::quoted_table(std::string_view quote) const {
 
 ServerSettings take_server_settings(ServerUrl& url, std::uint16_t default_port) {
   ServerSettings settings{.user = url.user, .password = url.password, .database = url.path};
-  for (const std::string& host : url.hosts) settings.hosts.push_back(parse_host(host, default_port));
+  for (const std::string& host : url.hosts)
+    settings.hosts.push_back(parse_host(host, default_port));
   if (settings.database.empty()) {
     throw OpenError(concat({"the URL names no database; write ", url.scheme, "://host/database"}));
   }

@@ -49,8 +49,8 @@ void Table::ensure_schema() {
                 found.starts_with("onceguard schema ")
                     ? concat({"the table ", dialect_.table, " has ", found,
                               ", and this onceguard knows only ", schema_mark})
-                    : concat({"the table ", dialect_.table, " is not onceguard's: its comment is not '",
-                              schema_mark, "'"}));
+                    : concat({"the table ", dialect_.table,
+                              " is not onceguard's: its comment is not '", schema_mark, "'"}));
 }
 
 // Two round trips. Nothing can be committed before the second is sent, so a connection that proves

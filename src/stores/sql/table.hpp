@@ -6,7 +6,8 @@
 
 namespace onceguard::stores::sql {
 
-// The store's table over one connection. Calls throw Failure, and may then leave a transaction open.
+// The store's table over one connection. Calls throw Failure, and may then leave a transaction
+// open.
 class Table {
  public:
   Table(Connection& connection, const Dialect& dialect)
