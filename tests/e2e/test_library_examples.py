@@ -66,3 +66,16 @@ def test_a_gateway_replays_what_a_library_route_answered(shared_rig):
     assert send(port, *request).verdict == (201, "executed")
     answer = shared_rig.gateway(shared_rig.upstream(), name="orders").send(*request)
     assert (answer.outcome, answer.body) == ("replayed", b"1")
+
+
+def test_the_claims_api_and_a_guard_share_a_groups_keys(shared_rig):
+    gateway = shared_rig.gateway(shared_rig.upstream(), admin=True)
+
+    def claim(group, key, **more):
+        return gateway.admin("POST", "/v1/claims", {"group": group, "key": key} | more)
+
+    assert claim("exports", "2026-03", lease="1h").status == 201
+    assert "exporting" not in output_of(shared_rig, "library_tour", shared_rig.store)
+    done = claim("payments", "A-1001", fingerprint="2500")
+    assert (done.status, done.json()["state"]) == (200, "done")
+    assert claim("payments", "A-1001", fingerprint="9900").json()["code"] == "key_reused"
