@@ -78,7 +78,6 @@ void Gate::Entry::identify_request() {
   admission_.record_id = std::move(identity_.record_id);
   admission_.caller = identity_.caller;
   if (route().mode != Mode::token) return claim(claim_request());
-  token_asked_at_ = Clock::now();
   fetch_token_basis(gate_.claims_.store(), rules(), TokenUse::spend,
                     [self = shared_from_this()](const auto& basis) { self->check_token(basis); });
 }
@@ -90,7 +89,6 @@ void Gate::Entry::check_token(const std::optional<TokenBasis>& basis) {
     admission_.record_id.clear();
     return refuse({Outcome::token_invalid});
   }
-  token_deadline_ = token_asked_at_ + *time_left + token_grace;
   // The token may come from a config with a longer window than this one.
   const Duration outliving = *time_left + 2 * token_grace;
   core::ClaimRequest request = claim_request();
@@ -131,6 +129,7 @@ void Gate::Entry::decide(core::Decision decision) {
   if (decision.local) admission_.degraded = "local";
   switch (decision.verdict) {
     case core::Verdict::granted:
+      if (route().mode == Mode::token) return confirm_token(decision.claim);
       return run(std::move(decision.claim));
     case core::Verdict::in_flight:
       return refuse({Outcome::in_flight});
@@ -147,12 +146,26 @@ void Gate::Entry::decide(core::Decision decision) {
   }
 }
 
+// Since the token was checked, the record of an earlier use may have expired, or been lost along
+// with the secret.
+void Gate::Entry::confirm_token(const core::ClaimPtr& claim) {
+  auto on_basis = [self = shared_from_this(), claim](std::optional<TokenBasis> basis) {
+    core::Claims& claims = self->gate_.claims_;
+    if (!basis) {
+      claims.finish(claim, core::Ending::not_started, std::nullopt, {});
+      return self->meet_store_outage();
+    }
+    basis->now -= token_grace;
+    if (token_time_left(*basis, self->route(), self->identity_.caller, self->identity_.token)) {
+      return self->run(claim);
+    }
+    claims.finish(claim, core::Ending::not_started, std::nullopt,
+                  [self](core::Written) { self->refuse({Outcome::token_invalid}); });
+  };
+  fetch_token_basis(gate_.claims_.store(), rules(), TokenUse::spend, std::move(on_basis));
+}
+
 void Gate::Entry::run(core::ClaimPtr claim) {
-  if (token_deadline_ && Clock::now() > *token_deadline_) {
-    return gate_.claims_.finish(
-        claim, core::Ending::not_started, std::nullopt,
-        [self = shared_from_this()](core::Written) { self->refuse({Outcome::token_invalid}); });
-  }
   admission_.claim = std::move(claim);
   admission_.outcome = Outcome::executed;
   finish();

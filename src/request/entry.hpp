@@ -32,6 +32,7 @@ class Gate::Entry : public std::enable_shared_from_this<Entry> {
   core::ClaimRequest claim_request() const;
   void claim(core::ClaimRequest request);
   void decide(core::Decision decision);
+  void confirm_token(const core::ClaimPtr& claim);
   void run(core::ClaimPtr claim);
   void repeat(const core::Decision& decision);
 
@@ -46,9 +47,6 @@ class Gate::Entry : public std::enable_shared_from_this<Entry> {
   AdmissionCallback callback_;
   Admission admission_;
   Identity identity_;
-  // After this, the record of an earlier use of the token may have expired.
-  std::optional<TimePoint> token_deadline_;
-  TimePoint token_asked_at_;
   // A request for a token, which cannot be passed on even if its route is not enforced.
   bool answers_itself_ = false;
 };

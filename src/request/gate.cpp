@@ -18,8 +18,7 @@ void add_own_headers(const Admission& admission, Outcome outcome, const Add& add
   if (admission.from_allowed_origin) add("Access-Control-Expose-Headers", exposed_headers);
 }
 
-// If this write is lost, the record turns unknown and still refuses duplicates, for no longer than
-// a debounce window.
+// If this write is lost, the record turns unknown, which refuses duplicates just the same.
 bool need_not_wait(const Route& route, core::Ending ending) {
   return ending == core::Ending::done && route.mode == Mode::debounce &&
          route.on_duplicate == OnDuplicate::reject && route.on_unknown == core::OnUnknown::hold;

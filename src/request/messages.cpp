@@ -134,11 +134,14 @@ Messages::Text Messages::find_in(std::string_view name, std::string_view languag
   if (primary.empty()) return {};
   const Text base = primary == primary_of(default_language_) ? find_own(own_, "", name) : Text{};
   const Text fallback = base.text.empty() ? find_built_in(name, primary) : base;
-  // Another region's text is better than another language's, but not than this region's own.
-  const bool fallback_is_exact =
-      language != primary &&
-      language == (base.text.empty() ? fallback.language : default_language_);
-  if (fallback_is_exact) return fallback;
+  // Another region's text is better than another language's, but not than this region's own. A bare
+  // "zh" means Simplified Chinese, so it does not take the user's zh_TW either.
+  const std::string_view region =
+      language == "zh" || language.starts_with("zh-hans") ? "zh-cn" : language;
+  if (const Text text = find_own(own_, region, name); !text.text.empty()) return text;
+  if (region != primary && region == (base.text.empty() ? fallback.language : default_language_)) {
+    return fallback;
+  }
   for (const auto& [tag, catalogue] : own_) {
     if (primary_of(tag) != primary) continue;
     if (const Text text = find_own(own_, tag, name); !text.text.empty()) return text;

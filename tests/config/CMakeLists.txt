@@ -1,0 +1,1 @@
+onceguard_test(config PRIVATE onceguard_config onceguard_all_stores)

@@ -1,0 +1,1 @@
+onceguard_test(request PRIVATE onceguard_request)
