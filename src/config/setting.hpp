@@ -80,10 +80,10 @@ class Section {
   std::optional<Setting> find(std::string_view name) const { return map_.child(name); }
   Setting require(std::string_view name) const;
 
-  // Sets `target` to the setting, as read by `read`, if it is given.
-  template <class Target, class Read>
-  void read(std::string_view name, Target& target, Read read) const {
-    if (const auto setting = find(name)) target = std::invoke(read, *setting);
+  // Sets `target` to the setting, as read by `reader`, if it is given.
+  template <class Target, class Reader>
+  void read(std::string_view name, Target& target, Reader reader) const {
+    if (const auto setting = find(name)) target = std::invoke(reader, *setting);
   }
 
  private:
