@@ -4,6 +4,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <sstream>
@@ -17,6 +18,9 @@ namespace {
 // Aliases of aliases can make a small file huge.
 constexpr std::size_t most_values = 200'000;
 constexpr std::size_t deepest = 16;
+// yaml-cpp lets a quote that is never closed swallow the rest of the file, routes and all. So this
+// comment is added as the last line, and no value may hold it.
+constexpr std::string_view last_line = "#end-of-the-onceguard-config";
 
 [[noreturn]] void fail(const YAML::Mark& mark, std::string_view cause) {
   throw std::invalid_argument(concat({std::to_string(std::max(mark.line, 0) + 1), ": ", cause}));
@@ -33,6 +37,7 @@ class Builder final : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
+    if (value.find(last_line) != std::string::npos) fail(mark, "a quote is never closed");
     if (tag.size() > 1 && tag.starts_with('!')) fail(mark, "quote a value that starts with '!'");
     add({.kind = Tree::Kind::text, .text = value}, mark, anchor);
   }
@@ -86,7 +91,8 @@ class Builder final : public YAML::EventHandler {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
     if (open_.empty()) {
       if (value.kind == Tree::Kind::nothing) return;
-      if (root_.kind != Tree::Kind::nothing) fail(mark, "a second YAML document starts here");
+      if (root_.kind != Tree::Kind::nothing)
+        fail(mark, "a second YAML document starts here; check the indent and any '---'");
       root_ = std::move(value);
       return;
     }
@@ -110,13 +116,33 @@ class Builder final : public YAML::EventHandler {
   std::size_t values_ = 0;
 };
 
+// YAML ends a line at a lone CR too, but yaml-cpp does not. The last line gets no end.
+std::string with_line_feeds(std::string_view text) {
+  std::string lines;
+  while (!text.empty()) {
+    lines += take_until(text, '\r');
+    if (!text.empty() && !text.starts_with('\n')) lines += '\n';
+  }
+  if (lines.ends_with('\n')) lines.pop_back();
+  return lines;
+}
+
 std::string_view hint_for(std::string_view text, int line_index) {
-  std::string_view line;
+  constexpr auto npos = std::string_view::npos;
+  const char* start = text.data();
+  std::string_view line = text.substr(0, 0);
   for (int i = 0; i <= line_index; ++i) line = take_until(text, '\n');
-  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != npos) {
     return "; indent with spaces, not tabs";
   }
-  if (line.find_first_of("{[*") != std::string_view::npos) {
+  if (line.starts_with("```")) return "; remove the Markdown fence";
+  if (line.find("\\ud") != npos || line.find("\\uD") != npos)
+    return "; write the character itself, not a pair of \\u escapes";
+  // These look right, and often upset only the line after.
+  const std::string_view so_far{start, line.data() + line.size()};
+  if (so_far.find("\u00A0") != npos) return "; look for a no-break space here or above";
+  if (so_far.find("\uFF1A") != npos) return "; look for a full-width colon here or above";
+  if (line.find_first_of("{[*") != npos) {
     return "; put quotes around a value that holds '{', '[', ',' or '*'";
   }
   return {};
@@ -127,7 +153,8 @@ std::string_view hint_for(std::string_view text, int line_index) {
 Tree parse_yaml(std::string_view text) {
   // yaml-cpp finds empty documents without end at a stray comma.
   constexpr int most_documents = 8;
-  std::istringstream input{std::string{text}};
+  const std::string lines = with_line_feeds(text);
+  std::istringstream input{concat({lines, "\n", last_line, "\n"})};
   Builder builder;
   try {
     YAML::Parser parser{input};
@@ -135,7 +162,10 @@ Tree parse_yaml(std::string_view text) {
       if (count == most_documents) fail({}, "is not one YAML document; look for a stray ','");
     }
   } catch (const YAML::Exception& error) {
-    fail(error.mark, concat({"is not valid YAML: ", error.msg, hint_for(text, error.mark.line)}));
+    // An error at the very end belongs to the file's own last line.
+    YAML::Mark mark = error.mark;
+    mark.line = std::min(mark.line, static_cast<int>(std::count(lines.begin(), lines.end(), '\n')));
+    fail(mark, concat({"is not valid YAML: ", error.msg, hint_for(lines, mark.line)}));
   }
   return builder.take();
 }

@@ -63,7 +63,12 @@ void Gate::Entry::count(const RateLimit& limit) {
   increment.may_fall_back = route().on_store_down == OnStoreDown::local;
   auto on_count = [self = shared_from_this(), &limit,
                    by = counter.caller](const core::Reply& reply) {
-    if (reply.failed()) return self->meet_store_outage();
+    if (reply.failed()) {
+      if (self->route().on_store_down != OnStoreDown::allow) return self->meet_store_outage();
+      // A store that is too full for a counter still knows its duplicates.
+      self->admission_.degraded = "allow";
+      return self->identify_request();
+    }
     if (reply.local) self->admission_.degraded = "local";
     if (reply.number <= limit.count) return self->identify_request();
     self->admission_.caller = by;

@@ -144,6 +144,10 @@ TEST_F(ConfigTest, ErrorsNameLineSettingAndCause) {
       {"routes:\n\t- match: /a", "3: is not valid YAML"},
       {"---\nlisten: x", "3: a second YAML document"},
       {"namespace: \xC7\xEB", "2: this is not UTF-8"},
+      {"namespace: 'shop\nroutes: []\n", "2: a quote is never closed"},
+      {"routes:\n- message: \"wait\n- match: /b", "3: a quote is never closed"},
+      {"routes: [\n", "2: is not valid YAML"},
+      {"threads: 1\r\rlisen: x\r", "4: lisen: unknown setting"},
       {"a: &a [*a]", "2: an alias cannot refer"},
   };
   for (const auto& [text, error] : cases)

@@ -1,16 +1,16 @@
 """Which requests are the same: keys, callers, content, paths and the limits on reading them."""
 import json
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
+import yaml
+
 import identity_format as spec
+from rig import ROOT
 from upstream import answer
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
-WEBHOOK = {"match": "POST /webhooks/payments", "name": "payment-events", "mode": "business",
-           "key": "json:/id", "window": "30d", "on_duplicate": "replay",
-           "release_on": ["3xx", "4xx", "5xx"], "profile": "problem", "on_store_down": "reject",
-           "enforce": True}
 
 
 def upload(gateway, boundary, *parts):
@@ -48,7 +48,10 @@ def test_a_missing_or_doubtful_key_is_refused_with_its_source(rig):
 
 def test_the_webhook_recipe(rig):
     upstream = rig.upstream(answer(500), answer(200, b"success"))
-    gateway = rig.gateway(upstream, {"store": rig.redis.url}, **WEBHOOK)
+    page = (ROOT / "docs/modes.md").read_text(encoding="utf-8")
+    recipe = yaml.safe_load(re.search(r"(?s)provider's webhook.*?```yaml(.*?)```", page)[1])
+    careless = {"profile": "ruoyi", "on_store_down": "allow", "enforce": False}
+    gateway = rig.gateway(upstream, recipe | {"store": rig.redis.url, "defaults": careless})
 
     def deliver(event, attempt):
         return gateway.post(target="/webhooks/payments", user=None,
@@ -58,8 +61,8 @@ def test_the_webhook_recipe(rig):
     assert deliver("evt_1", 2).verdict == (200, "executed")
     again = deliver("evt_1", 3)
     assert (again.verdict, again.body) == ((200, "replayed"), b"success")
-    days_left = int(rig.redis.cli("TTL", "repeat_submit::" + again.headers["Onceguard-Key"])) / 86400
-    assert 29.9 < days_left <= 30
+    seconds_left = int(rig.redis.cli("TTL", "repeat_submit::" + again.headers["Onceguard-Key"]))
+    assert 29.9 < seconds_left / 86400 <= 30
 
     rig.redis.kill()
     assert deliver("evt_1", 4).verdict == deliver("evt_2", 1).verdict == (503, "store_unavailable")
