@@ -71,9 +71,10 @@ bool is_within(std::string_view address, std::span<const Network> networks) {
 std::string client_address(const http::RequestView& request, std::span<const Network> trusted) {
   std::string_view client = request.peer_address;
   // Each proxy appends its own peer, so only the right end of the list can be believed.
-  for (auto header = request.headers.rbegin(); header != request.headers.rend(); ++header) {
-    if (!iequals(header->name, "X-Forwarded-For")) continue;
-    for (std::string_view rest = header->value; !rest.empty();) {
+  for (std::size_t left = request.headers.size(); left > 0; --left) {
+    const http::Header& header = request.headers[left - 1];
+    if (!iequals(header.name, "X-Forwarded-For")) continue;
+    for (std::string_view rest = header.value; !rest.empty();) {
       if (!is_within(client, trusted)) return canonical(client);
       const std::size_t start = rest.rfind(',') + 1;
       const std::string_view hop = trim(rest.substr(start));

@@ -103,6 +103,16 @@ std::optional<Identity> read_key(Reading& reading, std::string& key, const Recip
   return std::nullopt;
 }
 
+// An identity of which only the caller is known, or an obstacle.
+Identity with_caller(const CallerRule& rule, Reading& reading,
+                     std::vector<Ingredient>* ingredients = nullptr) {
+  const Caller caller = identify_caller(rule, reading, ingredients);
+  if (caller.unreadable != nullptr) {
+    return unreadable(*caller.unreadable, caller.state, reading.rules().limits);
+  }
+  return {.caller = caller.digest, .anonymous = caller.anonymous};
+}
+
 bool any_in_body(const Sources& sources) {
   return std::any_of(sources.begin(), sources.end(),
                      [](const Source& source) { return source.in_body(); });
@@ -139,11 +149,9 @@ Identity identify(const Rules& rules, const Route& route, const http::RequestVie
     auto obstacle = read_key(reading, key, Recipe{Ingredient::Role::key, ingredients});
     if (obstacle) return std::move(*obstacle);
   }
-  const Caller caller = identify_caller(route.caller, reading, ingredients);
-  if (caller.unreadable != nullptr)
-    return unreadable(*caller.unreadable, caller.state, rules.limits);
+  Identity identity = with_caller(route.caller, reading, ingredients);
+  if (identity.obstacle) return identity;
 
-  Identity identity;
   if (route.key.empty() || route.compare_content) {
     const Fingerprint content = fingerprint_content(reading, ingredients);
     if (content.state != State::present) return past_limit(content.state, rules.limits);
@@ -153,9 +161,7 @@ Identity identify(const Rules& rules, const Route& route, const http::RequestVie
       identity.fingerprint = content.digest;
     }
   }
-  identity.record_id = route.key_space.record_id(bytes_or_none(caller.digest), key);
-  identity.caller = caller.digest;
-  identity.anonymous = caller.anonymous;
+  identity.record_id = route.key_space.record_id(bytes_or_none(identity.caller), key);
   if (takes_token(route)) identity.token = std::move(key);
   return identity;
 }
@@ -194,27 +200,19 @@ bool needs_body(const Rules& rules, const Route& route, const http::RequestView&
 Identity identify_counter(const Rules& rules, const Route& route, const RateLimit& limit,
                           const http::RequestView& request) {
   Reading reading{rules, route, request};
-  const Caller caller = identify_caller(limit.by, reading);
-  if (caller.unreadable != nullptr)
-    return unreadable(*caller.unreadable, caller.state, rules.limits);
+  Identity counter = with_caller(limit.by, reading);
+  if (counter.obstacle) return counter;
   // With the period in the key, a counter of an older config is never read as one of the new.
-  Identity counter;
+  const std::string period = std::to_string(limit.per.count());
   counter.record_id =
-      concat({"~rate:", route.key_space.record_id(bytes_or_none(caller.digest),
-                                                  std::to_string(limit.per.count()))});
-  counter.caller = caller.digest;
+      concat({"~rate:", route.key_space.record_id(bytes_or_none(counter.caller), period)});
   return counter;
 }
 
 Identity identify_token_holder(const Rules& rules, const Route& route,
                                const http::RequestView& request) {
   Reading reading{rules, route, request};
-  const Caller caller = identify_caller(route.caller, reading);
-  if (caller.unreadable != nullptr)
-    return unreadable(*caller.unreadable, caller.state, rules.limits);
-  Identity holder;
-  holder.caller = caller.digest;
-  return holder;
+  return with_caller(route.caller, reading);
 }
 
 }  // namespace onceguard::request
