@@ -1,0 +1,1 @@
+onceguard_program(store_bench PRIVATE onceguard_all_stores onceguard_net)
