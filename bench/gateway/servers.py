@@ -1,0 +1,113 @@
+"""Starts the benchmark's servers on loopback. A contender has one core; all else shares another."""
+import contextlib
+import http.client
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from sql_servers import MariadbServer, PostgresServer
+from waiting import free_port, is_listening, wait_for
+
+HERE = Path(__file__).resolve().parent
+BINARY = HERE.parents[1] / "build/release/onceguard"
+CORES = sorted(os.sched_getaffinity(0))
+CONTENDER_CORE, SHARED_CORE = CORES[0], CORES[-1]
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[bytes]
+    port: int
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads."""
+        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+    def megabytes(self, measure: str = "VmRSS") -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split(f"{measure}:")[1].split()[0]) * 1024 / 1e6
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Under build/, since /tmp may be memory and SQLite must sync to a disk."""
+    with tempfile.TemporaryDirectory(dir=BINARY.parent) as name:
+        yield Path(name)
+
+
+@contextlib.contextmanager
+def running(command: list[str], port: int, core: int) -> Iterator[Server]:
+    with subprocess.Popen(["taskset", "-c", str(core), *command],
+                          stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: is_listening(port), f"{command[0]} to listen")
+            yield Server(process, port)
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def nginx(template: str, core: int, **values: int) -> Iterator[Server]:
+    port = free_port()
+    with scratch_folder() as folder:
+        text = Template((HERE / template).read_text()).substitute(values, port=port, folder=folder)
+        (path := folder / template).write_text(text)
+        with running(["/usr/sbin/nginx", "-e", "stderr", "-c", str(path)], port, core) as server:
+            yield server
+
+
+def redis() -> contextlib.AbstractContextManager[Server]:
+    port = free_port()
+    return running(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""],
+                   port, SHARED_CORE)
+
+
+@contextlib.contextmanager
+def store_url(kind: str) -> Iterator[str]:
+    with contextlib.ExitStack() as stack:
+        if kind == "redis":
+            yield f"redis://127.0.0.1:{stack.enter_context(redis()).port}"
+        elif kind == "sqlite":
+            yield f"sqlite:{stack.enter_context(scratch_folder())}/records.db"
+        elif kind == "memory":
+            yield "memory?max_size=4GiB"
+        else:
+            server = PostgresServer() if kind == "postgres" else MariadbServer()
+            yield stack.enter_context(server).url
+
+
+@contextlib.contextmanager
+def gateway(upstream_port: int, store: str, window: str = "30s") -> Iterator[Server]:
+    """Guards POST /small and POST /large."""
+    port = free_port()
+    settings = {"listen": f"127.0.0.1:{port}", "upstream": f"http://127.0.0.1:{upstream_port}",
+                "store": store, "threads": 1, "log_level": "error",
+                "routes": [{"match": f"POST /{path}", "mode": "replay", "window": window}
+                           for path in ("small", "large")]}
+    with scratch_folder() as folder:
+        (path := folder / "onceguard.yaml").write_text(json.dumps(settings))
+        with running([str(BINARY), "serve", "--config", str(path)], port, CONTENDER_CORE) as server:
+            yield server
+
+
+class Counter:
+    """Counts the requests that the upstream gets, leaving out its own."""
+
+    def __init__(self, upstream: Server) -> None:
+        self._port = upstream.port
+        self._last = 0
+        self.take()
+
+    def take(self) -> int:
+        """How many have come since the last call."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection:
+            connection.request("GET", "/count")
+            total = int(connection.getresponse().read().splitlines()[2].split()[2])
+        count, self._last = total - self._last - 1, total
+        return count
