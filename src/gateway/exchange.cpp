@@ -75,7 +75,7 @@ void Exchange::on_request_end() {
 
 void Exchange::on_request_lull() {
   if (link_) {
-    link_->stream().flush();
+    link_->stream().flush_soon();
     watch_silence();
   }
   if (phase_ == Phase::collecting || (request_is_whole_ && phase_ != Phase::tunnel)) return;
@@ -169,7 +169,7 @@ void Exchange::send_request(LinkPtr link) {
 
   // While the client's input is being read, the lull that follows sends head and body in one write.
   if (client_ != nullptr && client_->is_reading() && !admission_.claim) return buffered_.set(0);
-  link_->stream().flush();
+  link_->stream().flush_soon();
   if (link_->stream().unsent() == 0) on_upstream_drained();
   watch_silence();
 }

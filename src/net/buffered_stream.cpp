@@ -20,7 +20,9 @@ void empty(std::string& buffer) {
 
 class TcpStream final : public BufferedStream {
  public:
-  explicit TcpStream(Socket connected) : BufferedStream(std::move(connected)) { on_ready({}); }
+  TcpStream(Loop::Impl& loop, Socket connected) : BufferedStream(loop, std::move(connected)) {
+    on_ready({});
+  }
 
  private:
   void begin_read(std::span<char> space) override {
@@ -52,7 +54,8 @@ class TcpStream final : public BufferedStream {
 
 }  // namespace
 
-BufferedStream::BufferedStream(Socket socket) : socket_(std::move(socket)) {
+BufferedStream::BufferedStream(Loop::Impl& loop, Socket socket)
+    : turn_(loop.turn), socket_(std::move(socket)) {
   // A socket that refuses these is broken, which its first read reports.
   error_code ignored;
   socket_.set_option(asio::ip::tcp::no_delay{true}, ignored);
@@ -66,14 +69,21 @@ void BufferedStream::start(Handler& handler) {
 
 void BufferedStream::resume_input() {
   paused_ = false;
-  if (reading_ || closed_) return;
-  if (input_.data().empty()) return read_more();
-  // A read may move what is left of the input, to which the caller can still hold a view.
-  reading_ = true;
-  asio::post(socket_.get_executor(), [self = boost::intrusive_ptr{this}] {
-    self->reading_ = false;
-    self->read_more();
-  });
+  // Later, since a read may move the input, to which the caller can still hold a view.
+  if (!closed_ && !std::exchange(reading_, true)) turn_.add(Turn::read, *this);
+}
+
+void BufferedStream::run(Turn::Stage stage) {
+  if (closed_) return;
+  if (stage == Turn::handle_input) {
+    handler_->on_input();
+    turn_.add(Turn::read, *this);
+  } else if (stage == Turn::read) {
+    reading_ = false;
+    read_more();
+  } else if (flushing_soon_) {
+    flush();
+  }
 }
 
 void BufferedStream::on_ready(error_code error) {
@@ -99,12 +109,20 @@ void BufferedStream::on_read(error_code error, std::size_t size) {
     return handler_->on_input_end();
   }
   input_.commit(size);
-  handler_->on_input();
-  reading_ = false;
-  read_more();
+  turn_.add(Turn::handle_input, *this);
+}
+
+void BufferedStream::flush_soon() {
+  if (output_.empty() || output_.size() > kept_capacity || !writing_.empty()) return flush();
+  if (!std::exchange(flushing_soon_, true)) turn_.add(Turn::flush, *this);
+}
+
+std::size_t BufferedStream::unsent() const {
+  return flushing_soon_ ? 0 : output_.size() + writing_.size() - written_;
 }
 
 void BufferedStream::flush() {
+  flushing_soon_ = false;
   if (closed_ || write_error_) return output_.clear();
   if (!ready_ || !writing_.empty()) return;
   if (!output_.empty()) {
@@ -201,8 +219,8 @@ std::string BufferedStream::peer_address() const {
   return error ? std::string{} : address.to_string();
 }
 
-StreamPtr make_tcp_stream(Socket socket) {
-  return StreamPtr{new TcpStream{std::move(socket)}};
+StreamPtr make_tcp_stream(Loop::Impl& loop, Socket socket) {
+  return StreamPtr{new TcpStream{loop, std::move(socket)}};
 }
 
 }  // namespace onceguard::net

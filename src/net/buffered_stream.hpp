@@ -22,7 +22,8 @@ class BufferedStream : public Stream {
   void pause_input() final { paused_ = true; }
   void resume_input() final;
   void flush() final;
-  std::size_t unsent() const final { return output_.size() + writing_.size() - written_; }
+  void flush_soon() final;
+  std::size_t unsent() const final;
   std::uint64_t sent() const final { return sent_; }
   std::uint64_t taken() final;
   void reset_on_close() final;
@@ -31,7 +32,7 @@ class BufferedStream : public Stream {
   std::string peer_address() const final;
 
  protected:
-  explicit BufferedStream(Socket socket);
+  BufferedStream(Loop::Impl& loop, Socket socket);
 
   // Each ends, later, in a call of the matching on_*.
   virtual void begin_read(std::span<char> space) = 0;
@@ -49,18 +50,21 @@ class BufferedStream : public Stream {
   bool is_closed() const { return closed_; }
 
  private:
+  friend class Turn;
   friend void intrusive_ptr_add_ref(BufferedStream* stream) { ++stream->references_; }
   friend void intrusive_ptr_release(BufferedStream* stream) {
     if (--stream->references_ == 0) delete stream;
   }
 
   void close() final;
+  void run(Turn::Stage stage);
   void read_more();
   void write_more();
   void on_write_error(error_code error);
   void fail(error_code error);
   void fail_later(error_code error);
 
+  Turn& turn_;
   Socket socket_;
   Handler* handler_ = nullptr;
   InputBuffer input_;
@@ -73,17 +77,20 @@ class BufferedStream : public Stream {
   bool ready_ = false;
   bool closed_ = false;
   bool paused_ = false;
+  // A read is under way, or waits for its stage.
   bool reading_ = false;
   bool input_ended_ = false;
+  bool flushing_soon_ = false;
   bool ending_output_ = false;
 };
 
-StreamPtr make_tcp_stream(Socket socket);
-StreamPtr make_tls_server_stream(Socket socket, TlsContextPtr tls);
+StreamPtr make_tcp_stream(Loop::Impl& loop, Socket socket);
+StreamPtr make_tls_server_stream(Loop::Impl& loop, Socket socket, TlsContextPtr tls);
 
 // Begins the handshake. `done` gets an empty cause on success, and is not called once the stream
 // has been released.
-StreamPtr make_tls_client_stream(Socket socket, TlsContextPtr tls, const std::string& host,
+StreamPtr make_tls_client_stream(Loop::Impl& loop, Socket socket, TlsContextPtr tls,
+                                 const std::string& host,
                                  std::function<void(std::string_view cause)> done);
 
 }  // namespace onceguard::net

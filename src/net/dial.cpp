@@ -82,9 +82,9 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
 
   void on_connect(error_code error) {
     if (error) return tried_ < addresses_.size() ? connect_next() : fail(error.message());
-    if (!tls_) return finish(make_tcp_stream(std::move(socket_)), {});
+    if (!tls_) return finish(make_tcp_stream(loop_, std::move(socket_)), {});
     deadline_.set(std::chrono::ceil<Duration>(give_up_at_ - Clock::now()));
-    stream_ = make_tls_client_stream(std::move(socket_), tls_, endpoint_.host,
+    stream_ = make_tls_client_stream(loop_, std::move(socket_), tls_, endpoint_.host,
                                      [this](std::string_view cause) {
                                        const auto self = shared_from_this();
                                        cause.empty() ? finish(std::move(stream_), {}) : fail(cause);

@@ -100,7 +100,8 @@ StreamPtr adopt(Loop& loop, int descriptor, const TlsContextPtr& tls) {
     ::close(descriptor);
     return nullptr;
   }
-  return tls ? make_tls_server_stream(std::move(socket), tls) : make_tcp_stream(std::move(socket));
+  return tls ? make_tls_server_stream(loop.impl(), std::move(socket), tls)
+             : make_tcp_stream(loop.impl(), std::move(socket));
 }
 
 }  // namespace onceguard::net

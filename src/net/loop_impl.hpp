@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "net/loop.hpp"
+#include "net/turn.hpp"
 
 namespace onceguard::net {
 
@@ -39,6 +40,7 @@ struct Loop::Impl {
   // Only post() and stop() come from other threads, so sockets need no locks.
   asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   asio::steady_timer sweep_timer{context};
+  Turn turn{context};
 };
 
 }  // namespace onceguard::net

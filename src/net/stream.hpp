@@ -46,6 +46,9 @@ class Stream {
   // Sends what the kernel takes now, and the rest in the background. If unsent() is then above
   // zero, on_drained or on_failure will follow.
   virtual void flush() = 0;
+  // The same, but a small output waits for the end of this turn of the loop, and meanwhile counts
+  // as neither sent nor unsent. Sending many at a time is cheaper.
+  virtual void flush_soon() = 0;
   virtual std::size_t unsent() const = 0;
   // All bytes that may have left this machine, or are on their way out.
   virtual std::uint64_t sent() const = 0;

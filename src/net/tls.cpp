@@ -51,8 +51,8 @@ void load_identity(ssl::context& context, const std::string& certificate, const 
 
 class TlsStream final : public BufferedStream {
  public:
-  TlsStream(Socket connected, TlsContextPtr tls)
-      : BufferedStream(std::move(connected)),
+  TlsStream(Loop::Impl& loop, Socket connected, TlsContextPtr tls)
+      : BufferedStream(loop, std::move(connected)),
         context_(std::move(tls)),
         tls_(socket(), context_->context) {}
 
@@ -139,16 +139,17 @@ TlsContextPtr make_tls_context(const TlsClientOptions& options) {
   return tls;
 }
 
-StreamPtr make_tls_server_stream(Socket socket, TlsContextPtr tls) {
-  auto* stream = new TlsStream{std::move(socket), std::move(tls)};
+StreamPtr make_tls_server_stream(Loop::Impl& loop, Socket socket, TlsContextPtr tls) {
+  auto* stream = new TlsStream{loop, std::move(socket), std::move(tls)};
   StreamPtr owner{stream};
   stream->accept();
   return owner;
 }
 
-StreamPtr make_tls_client_stream(Socket socket, TlsContextPtr tls, const std::string& host,
+StreamPtr make_tls_client_stream(Loop::Impl& loop, Socket socket, TlsContextPtr tls,
+                                 const std::string& host,
                                  std::function<void(std::string_view cause)> done) {
-  auto* stream = new TlsStream{std::move(socket), std::move(tls)};
+  auto* stream = new TlsStream{loop, std::move(socket), std::move(tls)};
   StreamPtr owner{stream};
   stream->connect(host, std::move(done));
   return owner;

@@ -55,7 +55,7 @@ void Connection::send_body(std::string_view piece) {
 }
 
 void Connection::flush() {
-  stream_->flush();
+  stream_->flush_soon();
   const std::size_t unsent = stream_->unsent();
   unsent_share_.set(unsent);
   if ((unsent > 0) != taken_at_deadline_.has_value()) restart_deadline();
