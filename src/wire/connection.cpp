@@ -51,9 +51,7 @@ void Connection::on_input_end() {
   if (state_ == State::closing) {
     if (stream_->unsent() == 0) close();
   } else if (state_ == State::answering || state_ == State::tunnel) {
-    std::shared_ptr {
-      handler_
-      } -> on_client_silent();
+    held_handler()->on_client_silent();
   } else {
     read_requests();
   }
@@ -64,9 +62,7 @@ void Connection::on_drained() {
   if (state_ == State::closing && input_ended_) return close();
   if (taken_at_deadline_) restart_deadline();
   if (handler_) {
-    std::shared_ptr {
-      handler_
-      } -> on_client_drained();
+    held_handler()->on_client_drained();
   } else if (state_ != State::closing) {
     read_requests();
   }
@@ -80,9 +76,7 @@ void Connection::read_requests() {
   if (std::exchange(reading_, true)) return;
   while (read_step()) {
   }
-  if (handler_) std::shared_ptr {
-      handler_
-      } -> on_request_lull();
+  if (handler_) held_handler()->on_request_lull();
   reading_ = false;
   if (state_ == State::closed) return;
   // What a client sends ahead of its turn stays in the kernel.
@@ -144,9 +138,7 @@ void Connection::begin_request() {
   if (!has_body) parser_.next({});
   enter(has_body ? State::body : State::answering);
   server_.service_.serve(*this, std::move(head));
-  if (!has_body && handler_) std::shared_ptr {
-      handler_
-      } -> on_request_end();
+  if (!has_body && handler_) held_handler()->on_request_end();
 }
 
 void Connection::on_starved() {
@@ -189,6 +181,8 @@ void Connection::restart_deadline() {
 }
 
 void Connection::on_deadline() {
+  // A send that was put off to the end of its turn did not all go.
+  if (!taken_at_deadline_ && stream_->unsent() > 0) return restart_deadline();
   if (taken_at_deadline_) {
     return stream_->taken() > *taken_at_deadline_ ? restart_deadline() : close();
   }

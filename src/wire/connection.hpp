@@ -64,6 +64,9 @@ class Connection final : private net::Stream::Handler {
   void on_drained() override;
   void on_failure(std::string_view cause) override;
 
+  // A call may detach the handler, which must outlive that call.
+  std::shared_ptr<RequestHandler> held_handler() const { return handler_; }
+
   void read_requests();
   bool read_step();
   void begin_request();
