@@ -47,7 +47,8 @@ void Census::on_page(const core::ScanPage& page, Clock::duration took) {
     if (const auto view = view_of(entry)) count(*view);
   }
   cursor_ = page.next;
-  if (!cursor_.empty()) return next_step_.set(std::chrono::ceil<Duration>(took * pause_per_step_time));
+  if (!cursor_.empty())
+    return next_step_.set(std::chrono::ceil<Duration>(took * pause_per_step_time));
 
   so_far_.taken_at = Clock::now();
   counts_ = so_far_;

@@ -64,7 +64,8 @@ http::Answer refusal(const Context& context, const std::string& id, Outcome outc
   http::Answer answer =
       problem(status_of(outcome), name_of(outcome), detail, JsonObject{}.text("id", id));
   if (outcome == Outcome::in_flight || outcome == Outcome::store_unavailable) {
-    const auto wait = std::max(std::chrono::ceil<std::chrono::seconds>(time_left), std::chrono::seconds{1});
+    const auto wait =
+        std::max(std::chrono::ceil<std::chrono::seconds>(time_left), std::chrono::seconds{1});
     answer.headers.emplace_back("Retry-After", std::to_string(wait.count()));
   }
   return answer;
@@ -120,16 +121,15 @@ void claim(Context& context, const Call& call) {
   const std::string group = body.required_text("group");
   const std::string id =
       group_record_id(context.gateway.rules()->namespace_name, group, body.required_text("key"));
-  context.claims.claim(
-      parse_claim(body, id),
-      [&context, group, id, respond = call.respond](const core::Decision& decision) {
-        const Outcome outcome = outcome_of(decision.verdict);
-        context.group_metrics.observe({.route = group, .outcome = outcome, .record_id = id});
-        http::Answer answer = answer_for(context, id, decision);
-        answer.headers.emplace_back("Onceguard-Outcome", name_of(outcome));
-        answer.headers.emplace_back("Onceguard-Key", id);
-        respond(answer);
-      });
+  context.claims.claim(parse_claim(body, id), [&context, group, id, respond = call.respond](
+                                                  const core::Decision& decision) {
+    const Outcome outcome = outcome_of(decision.verdict);
+    context.group_metrics.observe({.route = group, .outcome = outcome, .record_id = id});
+    http::Answer answer = answer_for(context, id, decision);
+    answer.headers.emplace_back("Onceguard-Outcome", name_of(outcome));
+    answer.headers.emplace_back("Onceguard-Key", id);
+    respond(answer);
+  });
 }
 
 void renew(Context& context, const Call& call) {

@@ -97,11 +97,13 @@ void add_requests(Exposition& out, const Context& context) {
 std::string seconds_text(std::int64_t microseconds) {
   std::array<char, 32> text{};
   const double seconds = static_cast<double>(microseconds) / 1e6;
-  return {text.data(), std::to_chars(text.begin(), text.end(), seconds, std::chars_format::fixed).ptr};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), seconds, std::chars_format::fixed).ptr};
 }
 
 void add_store(Exposition& out, const Context& context, bool store_is_up) {
-  out.family("store_up", "gauge", "Whether the store answered this scrape.").sample(int{store_is_up});
+  out.family("store_up", "gauge", "Whether the store answered this scrape.")
+      .sample(int{store_is_up});
   const Metrics::StoreTotals totals = context.gateway.metrics.store();
   out.family("store_errors_total", "counter", "Store commands that failed.");
   out.sample(totals.unavailable, {{"kind", "unavailable"}});
@@ -115,6 +117,19 @@ void add_store(Exposition& out, const Context& context, bool store_is_up) {
   out.sample(totals.within.back(), {{"le", "+Inf"}}, "_bucket");
   out.sample(static_cast<double>(totals.microseconds) / 1e6, {}, "_sum");
   out.sample(totals.within.back(), {}, "_count");
+}
+
+void add_outage(Exposition& out, const stores::OutageCounters& outage) {
+  out.family("store_cut_short_total", "counter", "Commands failed at once: the store was silent.")
+      .sample(outage.cut_short.load());
+  out.family("local_records_total", "counter", "Records kept in memory while the store was down.")
+      .sample(outage.recorded_locally.load());
+  out.family("local_records_waiting", "gauge", "Local records that are not in the store yet.")
+      .sample(outage.waiting.load());
+  out.family("local_records_written_back_total", "counter", "Local records moved to the store.")
+      .sample(outage.written_back.load());
+  out.family("local_conflicts_total", "counter", "Local records whose work may have run twice.")
+      .sample(outage.conflicts.load());
 }
 
 void add_claims(Exposition& out, const core::Claims::Stats& stats) {
@@ -153,6 +168,7 @@ std::string expose_metrics(const Context& context, bool store_is_up) {
   out.family("build_info", "gauge", "The version.").sample(1, {{"version", ONCEGUARD_VERSION}});
   add_requests(out, context);
   add_store(out, context, store_is_up);
+  add_outage(out, context.gateway.outage);
   add_claims(out, context.claim_stats());
   if (const auto& counts = context.census.counts()) add_census(out, context, *counts);
   out.family("log_lines_dropped_total", "counter", "Log lines lost to a slow reader.")

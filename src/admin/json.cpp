@@ -39,7 +39,8 @@ std::string_view without_white_space(std::string_view text) {
   return text.substr(0, text.find_last_not_of(white_space) + 1);
 }
 
-// The text of each value directly inside a valid array or object; an object's names count as values.
+// The text of each value directly inside a valid array or object; an object's names count as
+// values.
 std::vector<std::string_view> pieces_of(std::string_view container) {
   std::vector<std::string_view> pieces;
   std::string_view rest = without_white_space(container.substr(1));

@@ -40,7 +40,8 @@ std::string format_line(config::LogFormat format, log::Level level, std::string_
 // In whole lines of at most PIPE_BUF bytes, which other writers to the same pipe cannot split.
 void write_lines(int descriptor, std::string_view lines) {
   while (!lines.empty()) {
-    const std::size_t size = std::max(lines.substr(0, PIPE_BUF).rfind('\n') + 1, lines.find('\n') + 1);
+    const std::size_t size =
+        std::max(lines.substr(0, PIPE_BUF).rfind('\n') + 1, lines.find('\n') + 1);
     const ssize_t written = ::write(descriptor, lines.data(), size);
     if (written >= 0) {
       lines.remove_prefix(written);

@@ -99,7 +99,8 @@ class MeteredStore final : public core::Store {
 
 }  // namespace
 
-Metrics::Metrics(std::size_t max_route_labels) : requests_(allow_column + 1, max_route_labels), store_(uncertain_column + 1, 1) {}
+Metrics::Metrics(std::size_t max_route_labels)
+    : requests_(allow_column + 1, max_route_labels), store_(uncertain_column + 1, 1) {}
 
 void Metrics::observe(const request::Event& event) {
   const auto row = requests_.row(event.route);

@@ -23,7 +23,8 @@ class Metrics final : public request::Observer {
   static constexpr std::size_t allow_column = local_column + 1;
 
   static constexpr std::array<std::int64_t, 12> latency_bounds_us{
-      250, 500, 1'000, 2'500, 5'000, 10'000, 25'000, 50'000, 100'000, 250'000, 1'000'000, 2'500'000};
+      250,    500,    1'000,   2'500,   5'000,     10'000,
+      25'000, 50'000, 100'000, 250'000, 1'000'000, 2'500'000};
 
   struct StoreTotals {
     // For each bound and for none, the commands that took no longer.

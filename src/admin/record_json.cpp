@@ -15,6 +15,18 @@ void add_bytes(JsonObject& object, std::string_view name, std::string_view bytes
   }
 }
 
+std::string answer_json(const http::Answer& answer) {
+  std::vector<std::string> headers;
+  headers.reserve(answer.headers.size());
+  for (const auto& [name, value] : answer.headers) {
+    headers.push_back(json_array({json_string(name), json_string(value)}));
+  }
+  JsonObject object;
+  object.number("status", answer.status).json("headers", json_array(headers));
+  add_bytes(object, "body", answer.body);
+  return object.str();
+}
+
 }  // namespace
 
 void add_result(JsonObject& object, std::string_view result) {
@@ -37,7 +49,11 @@ std::string to_json(const RecordView& view, const Names& names) {
     object.number("attempt", record->attempt).text("written_at", format_utc(now - view.age()));
     if (record->result_size) object.number("result_size", *record->result_size);
   }
-  if (view.result) add_result(object, *view.result);
+  if (const auto answer = view.answer()) {
+    object.json("answer", answer_json(*answer));
+  } else if (view.result) {
+    add_result(object, *view.result);
+  }
   return object.str();
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "core/record_id.hpp"
+#include "request/stored_answer.hpp"
 
 namespace onceguard::admin {
 namespace {
@@ -42,6 +43,12 @@ std::optional<Standing> parse_standing(std::string_view name) {
 Duration RecordView::age() const {
   if (!record) return {};
   return std::max(record->ttl() - time_left, Duration::zero());
+}
+
+std::optional<http::Answer> RecordView::answer() const {
+  constexpr std::size_t largest_inflated = 4 << 20;
+  if (!result) return std::nullopt;
+  return request::restore_answer(*result, request::Codings{}, largest_inflated);
 }
 
 std::optional<RecordView> view_of(const core::ScanPage::Entry& entry) {

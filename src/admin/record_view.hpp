@@ -8,6 +8,7 @@
 #include "base/time.hpp"
 #include "core/record.hpp"
 #include "core/store.hpp"
+#include "http/message.hpp"
 
 namespace onceguard::admin {
 
@@ -36,6 +37,8 @@ struct RecordView {
   // Since the record was last written, which for running work is its last renewal. Zero if
   // it is unreadable.
   Duration age() const;
+  // The result, if it is a stored HTTP answer. A compressed body is inflated.
+  std::optional<http::Answer> answer() const;
 };
 
 // Both are empty for what is no record to an operator: a fence, a counter, the token secret.

@@ -25,8 +25,8 @@ Lookup lookup_of(const std::string& id, const Reply& read) {
   if (read.failed()) return {store_failure(read.error)};
   std::optional<RecordView> view = view_of(id, read);
   if (view) return {.view = std::move(*view)};
-  return {Failure{Failure::Kind::not_found,
-                  concat({"There is no record ", id, ": it never ran, was released, or expired."})}};
+  return {Failure{Failure::Kind::not_found, concat({"There is no record ", id,
+                                                    ": it never ran, was released, or expired."})}};
 }
 
 Failure changed_meanwhile() {
@@ -80,7 +80,8 @@ class Changer : public std::enable_shared_from_this<Changer> {
     if (found_.failure) return callback_(std::move(found_));
 
     change_.revision = found_.view.revision;
-    Command swap{.kind = Command::Kind::swap, .key = change_.id, .expected = std::move(reply.value)};
+    Command swap{
+        .kind = Command::Kind::swap, .key = change_.id, .expected = std::move(reply.value)};
     if (const auto record = replacement_for(change_, found_.view)) {
       swap.value = core::encode(*record);
       swap.ttl = record->ttl();
@@ -169,10 +170,9 @@ class Lister : public std::enable_shared_from_this<Lister> {
 }  // namespace
 
 void read_record(core::Store& store, const std::string& id, LookupCallback callback) {
-  store.submit({.kind = Command::Kind::read, .key = id},
-               [id, callback = std::move(callback)](const Reply& reply) {
-                 callback(lookup_of(id, reply));
-               });
+  store.submit(
+      {.kind = Command::Kind::read, .key = id},
+      [id, callback = std::move(callback)](const Reply& reply) { callback(lookup_of(id, reply)); });
 }
 
 void change_record(core::Store& store, Change change, LookupCallback callback) {

@@ -40,7 +40,8 @@ ListQuery parse_list_query(const Query& given) {
   }
   if (const std::string limit = given.text("limit"); !limit.empty()) {
     query.limit = parse_integer<std::size_t>(limit).value_or(0);
-    if (query.limit < 1 || query.limit > largest_limit) throw BadField("limit", "must be 1 to 1000");
+    if (query.limit < 1 || query.limit > largest_limit)
+      throw BadField("limit", "must be 1 to 1000");
   }
   return query;
 }

@@ -80,7 +80,8 @@ void handle(const Operation& operation, Context& context, const Call& call) {
   try {
     operation.handle(context, call);
   } catch (const BadField& error) {
-    call.respond(problem(400, "bad_request", error.what(), JsonObject{}.text("field", error.field())));
+    call.respond(
+        problem(400, "bad_request", error.what(), JsonObject{}.text("field", error.field())));
   }
 }
 
@@ -90,7 +91,8 @@ void route(Context& context, const config::Admin& tokens, const http::RequestVie
            const wire::SimpleServer::Respond& respond) {
   const std::string_view path = request.target.substr(0, request.target.find('?'));
   if (!is_allowed(tokens, path, request.headers)) {
-    const http::Answer refusal = problem(401, "unauthorized", "Send Authorization: Bearer <token>.");
+    const http::Answer refusal =
+        problem(401, "unauthorized", "Send Authorization: Bearer <token>.");
     return respond(with_header(refusal, "WWW-Authenticate", "Bearer"));
   }
   const std::string_view method = request.method == "HEAD" ? "GET" : request.method;
@@ -102,11 +104,13 @@ void route(Context& context, const config::Admin& tokens, const http::RequestVie
     append(other_methods, {other_methods.empty() ? "" : ", ", operation.method});
   }
   if (!other_methods.empty()) {
-    const http::Answer refusal = problem(405, "method_not_allowed", concat({"Use ", other_methods, "."}));
+    const http::Answer refusal =
+        problem(405, "method_not_allowed", concat({"Use ", other_methods, "."}));
     return respond(with_header(refusal, "Allow", other_methods));
   }
   if (const auto file = console_file(path); file && method == "GET") return respond(*file);
-  respond(problem(404, "not_found", "No such address. A record id looks like orders:<32 hex digits>."));
+  respond(
+      problem(404, "not_found", "No such address. A record id looks like orders:<32 hex digits>."));
 }
 
 }  // namespace onceguard::admin

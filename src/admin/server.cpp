@@ -36,9 +36,9 @@ class Server::Impl {
       claims_ = std::make_unique<core::Claims>(*store_, loop, gateway.waiting_room);
       ticker_ = std::make_unique<net::Ticker>(loop, [this] { claims_->tick(); });
       census_ = std::make_unique<Census>(loop, *store_);
-      context_ = std::make_unique<Context>(Context{std::move(gateway),
-                                                   stores::printable_url(config.store), *store_,
-                                                   *claims_, *census_, group_metrics_});
+      context_ =
+          std::make_unique<Context>(Context{std::move(gateway), stores::printable_url(config.store),
+                                            *store_, *claims_, *census_, group_metrics_});
       listener_ = std::make_unique<wire::SimpleServer>(
           loop, settings_.listen, max_body,
           [this](const http::RequestView& request, const wire::SimpleServer::Respond& respond) {

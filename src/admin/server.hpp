@@ -12,6 +12,7 @@
 #include "net/endpoint.hpp"
 #include "request/rules.hpp"
 #include "stores/backend.hpp"
+#include "stores/outage/outage.hpp"
 
 namespace onceguard::admin {
 
@@ -22,6 +23,7 @@ struct GatewayView {
   core::WaitingRoom& waiting_room;
   Metrics& metrics;
   const LogSink& log_sink;
+  const stores::OutageCounters& outage;
   // The rules in force, which a reload replaces.
   std::function<std::shared_ptr<const request::Rules>()> rules;
   // The sum over the gateway's loops.

@@ -15,7 +15,8 @@ struct Probe {
 void probe_store(core::Store& store, std::function<void(const Probe&)> callback) {
   store.submit({.kind = core::Command::Kind::read, .key = "~probe"},
                [began = Clock::now(), callback = std::move(callback)](const core::Reply& reply) {
-                 const auto took = std::chrono::ceil<std::chrono::microseconds>(Clock::now() - began);
+                 const auto took =
+                     std::chrono::ceil<std::chrono::microseconds>(Clock::now() - began);
                  callback({!reply.failed(), reply.error, took});
                });
 }
@@ -51,7 +52,8 @@ std::string rows_json(const CounterTable::Totals& rows, const request::Rules* ru
 std::string records_json(const std::optional<Census::Counts>& counts) {
   if (!counts) return "null";
   JsonObject object;
-  for (const Standing standing : all_standings) object.number(name_of(standing), counts->of(standing));
+  for (const Standing standing : all_standings)
+    object.number(name_of(standing), counts->of(standing));
   return object.str();
 }
 

@@ -13,6 +13,7 @@
 #include "admin/server.hpp"
 #include "base/text.hpp"
 #include "cli/exit_status.hpp"
+#include "cli/signals.hpp"
 #include "gateway/gateway.hpp"
 #include "stores/backend.hpp"
 #include "stores/outage/outage.hpp"
@@ -24,26 +25,6 @@ using gateway::ConfigPtr;
 
 // After the shutdown's deadline, for the store to take the last records.
 constexpr Duration last_writes_timeout = std::chrono::seconds{2};
-
-// The signals that steer the gateway, taken one at a time by the main thread.
-class Signals {
- public:
-  Signals() {
-    sigemptyset(&set_);
-    for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&set_, number);
-    pthread_sigmask(SIG_BLOCK, &set_, nullptr);
-    std::signal(SIGPIPE, SIG_IGN);
-  }
-
-  // The signal, or -1 if none came in time.
-  int next(Duration timeout) const {
-    const timespec span{timeout.count() / 1000, timeout.count() % 1000 * 1'000'000};
-    return sigtimedwait(&set_, nullptr, &span);
-  }
-
- private:
-  sigset_t set_{};
-};
 
 bool asks_to_stop(int signal) {
   return signal == SIGTERM || signal == SIGINT;
@@ -137,6 +118,7 @@ class Service {
                                       .waiting_room = waiting_room_,
                                       .metrics = metrics_,
                                       .log_sink = log_sink_,
+                                      .outage = *outage_counters_,
                                       .rules =
                                           [this] {
                                             const std::lock_guard lock{config_mutex_};
@@ -166,7 +148,7 @@ class Service {
   bool wait_until_idle(const Signals& signals, Duration timeout) {
     const TimePoint deadline = Clock::now() + timeout;
     while (!gateway_->is_idle() || (admin_ && !admin_->idle())) {
-      if (Clock::now() >= deadline || asks_to_stop(signals.next(Duration{10}))) return false;
+      if (Clock::now() >= deadline || asks_to_stop(signals.next(Duration{10}).number)) return false;
     }
     return true;
   }
@@ -190,13 +172,13 @@ class Service {
 }  // namespace
 
 int serve(const ServeOptions& options) {
-  const Signals signals;
+  const Signals signals{{SIGTERM, SIGINT, SIGHUP}};
   allow_many_connections();
   const std::string& file = options.config_file;
   Service service{std::make_shared<const config::Config>(
       file.empty() ? config::from_flags(options.flags) : config::load_file(file))};
   service.start();
-  for (int signal = 0; !asks_to_stop(signal); signal = signals.next(std::chrono::hours{1})) {
+  for (int signal = 0; !asks_to_stop(signal); signal = signals.next(std::chrono::hours{1}).number) {
     if (signal != SIGHUP) continue;
     file.empty() ? log::warn("there is no config file to reload") : service.reload(file);
   }

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <csignal>
+#include <vector>
+
+#include "base/time.hpp"
+
+namespace onceguard::cli {
+
+// Blocks some signals for good, so that the main thread can take them one at a time. Also ignores
+// SIGPIPE.
+class Signals {
+ public:
+  struct Received {
+    // 0 if none came in time.
+    int number = 0;
+    // A terminal signals its whole foreground process group.
+    bool from_terminal = false;
+  };
+
+  explicit Signals(const std::vector<int>& numbers) {
+    sigemptyset(&set_);
+    for (const int number : numbers) sigaddset(&set_, number);
+    pthread_sigmask(SIG_BLOCK, &set_, nullptr);
+    std::signal(SIGPIPE, SIG_IGN);
+  }
+
+  Received next(Duration timeout) const {
+    const timespec span{timeout.count() / 1000, timeout.count() % 1000 * 1'000'000};
+    siginfo_t info{};
+    const int number = sigtimedwait(&set_, &info, &span);
+    if (number < 0) return {};
+    // A hang-up goes to the session's leader alone.
+    return {number, info.si_code == SI_KERNEL && number != SIGHUP};
+  }
+
+ private:
+  sigset_t set_{};
+};
+
+}  // namespace onceguard::cli
