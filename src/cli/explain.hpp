@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace onceguard::cli {
+
+struct ExplainOptions {
+  std::string config_file;
+  // One or two.
+  std::vector<std::string> request_files;
+  // The address that each came from. The last one also stands for a request without its own.
+  std::vector<std::string> peers{"127.0.0.1"};
+};
+
+// Prints how the gateway would identify the requests, without a store and without their values.
+// Throws Exit or config::ConfigError.
+void explain(const ExplainOptions& options);
+
+}  // namespace onceguard::cli

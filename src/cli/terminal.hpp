@@ -1,0 +1,27 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.hpp"
+
+// Output for people. Text from a request or a store never reaches the terminal as a control code.
+namespace onceguard::cli {
+
+// Control characters become \xNN, and so does all but ASCII in text that is not UTF-8.
+std::string printable(std::string_view text);
+
+// One line on standard output.
+void print(std::initializer_list<std::string_view> pieces);
+// One line on standard error, after the program's name.
+void note(std::initializer_list<std::string_view> pieces);
+
+using Table = std::vector<std::vector<std::string>>;
+void print_table(Table table, std::string_view indent = {});
+
+// In its two largest units, such as "3h 12m".
+std::string roughly(Duration duration);
+
+}  // namespace onceguard::cli
