@@ -6,12 +6,12 @@
 namespace shop {
 
 struct Asset {
-  const char *path;
-  const char *type;
+  const char* path;
+  const char* type;
   std::string_view content;
 };
 
 // The files of the order page, built into the program.
 std::span<const Asset> assets();
 
-} // namespace shop
+}  // namespace shop

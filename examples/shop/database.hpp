@@ -14,10 +14,9 @@ namespace shop {
 
 namespace sql = onceguard::sql;
 
-// The shop's own connection pool. onceguard only borrows connections, so any
-// pool will do.
+// The shop's own connection pool. onceguard only borrows connections, so any pool will do.
 class Database {
-public:
+ public:
   // The little that the shop's SQL spells differently on each database.
   struct Spelling {
     std::string serial_key;
@@ -26,25 +25,23 @@ public:
     std::string last_id_query;
   };
 
-  // Connects when first used. Throws std::invalid_argument for an unknown kind
-  // of URL.
+  // Connects when first used. Throws std::invalid_argument for an unknown kind of URL.
   explicit Database(std::string url);
 
-  const Spelling &spelling() const { return spelling_; }
+  const Spelling& spelling() const { return spelling_; }
 
   // Waits for a free connection, and lends it to `work`.
-  void use(const std::function<void(sql::Connection &)> &work);
+  void use(const std::function<void(sql::Connection&)>& work);
 
   // The same in a transaction, which is run again after a deadlock.
-  template <class Work> auto transact(const Work &work) {
-    std::invoke_result_t<Work, sql::Connection &> result{};
-    use([&](sql::Connection &db) {
-      result = sql::transact(db, [&] { return work(db); });
-    });
+  template <class Work>
+  auto transact(const Work& work) {
+    std::invoke_result_t<Work, sql::Connection&> result{};
+    use([&](sql::Connection& db) { result = sql::transact(db, [&] { return work(db); }); });
     return result;
   }
 
-private:
+ private:
   // Null until it is needed, and again once it is lost.
   using Slot = std::shared_ptr<sql::Connection>;
 
@@ -52,11 +49,11 @@ private:
   void give_back(Slot slot);
 
   std::string url_;
-  Slot (*connect_)(const std::string &url);
+  Slot (*connect_)(const std::string& url);
   Spelling spelling_;
   std::mutex mutex_;
   std::condition_variable returned_;
   std::vector<Slot> free_;
 };
 
-} // namespace shop
+}  // namespace shop

@@ -12,47 +12,42 @@ namespace {
 
 namespace json = boost::json;
 
-[[noreturn]] void refuse(const std::string &detail) {
+[[noreturn]] void refuse(const std::string& detail) {
   throw Refusal(400, "bad_request", detail);
 }
 
 json::object parse_object(std::string_view body) {
-  if (body.starts_with("\xEF\xBB\xBF"))
-    body.remove_prefix(3);
+  if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
   json::error_code error;
   json::value parsed = json::parse(body, error);
-  if (error || !parsed.is_object())
-    refuse("The body must be a JSON object.");
+  if (error || !parsed.is_object()) refuse("The body must be a JSON object.");
   return std::move(parsed.get_object());
 }
 
-std::string name_in(json::object &object, const std::string &field) {
-  const json::string *text = object[field].if_string();
+std::string name_in(json::object& object, const std::string& field) {
+  const json::string* text = object[field].if_string();
   if (text == nullptr || text->empty() || text->size() > 64 ||
-      std::any_of(text->begin(), text->end(),
-                  [](unsigned char c) { return c < ' '; })) {
+      std::any_of(text->begin(), text->end(), [](unsigned char c) { return c < ' '; })) {
     refuse(field + " must be one line of text, of 1 to 64 bytes.");
   }
   return {text->begin(), text->end()};
 }
 
-std::int64_t number_in(json::object &object, const std::string &field,
-                       std::int64_t most) {
-  const std::int64_t *number = object[field].if_int64();
+std::int64_t number_in(json::object& object, const std::string& field, std::int64_t most) {
+  const std::int64_t* number = object[field].if_int64();
   if (number == nullptr || *number < 1 || *number > most) {
-    refuse(field + " must be a whole number from 1 to " + std::to_string(most) +
-           ".");
+    refuse(field + " must be a whole number from 1 to " + std::to_string(most) + ".");
   }
   return *number;
 }
 
-json::object object_of(const Order &order) {
+json::object object_of(const Order& order) {
   return {{"id", order.id},        {"customer", order.cart.customer},
           {"sku", order.cart.sku}, {"quantity", order.cart.quantity},
           {"total", order.total},  {"state", order.state}};
 }
 
-} // namespace
+}  // namespace
 
 Cart parse_cart(std::string_view body) {
   json::object object = parse_object(body);
@@ -67,40 +62,35 @@ Payment parse_payment(std::string_view body) {
   json::object object = parse_object(body);
   Payment payment;
   payment.id = name_in(object, "payment_id");
-  payment.order_id =
-      number_in(object, "order_id", std::numeric_limits<std::int64_t>::max());
+  payment.order_id = number_in(object, "order_id", std::numeric_limits<std::int64_t>::max());
   return payment;
 }
 
-std::string to_json(const Order &order) {
+std::string to_json(const Order& order) {
   return json::serialize(object_of(order));
 }
 
-std::string to_json(const OrderList &list) {
+std::string to_json(const OrderList& list) {
   json::array orders;
-  for (const Order &order : list.newest)
-    orders.push_back(object_of(order));
-  return json::serialize(
-      json::object{{"count", list.count}, {"orders", orders}});
+  for (const Order& order : list.newest) orders.push_back(object_of(order));
+  return json::serialize(json::object{{"count", list.count}, {"orders", orders}});
 }
 
-std::string to_json(const std::vector<Product> &products) {
+std::string to_json(const std::vector<Product>& products) {
   json::array list;
-  for (const Product &each : products) {
-    list.push_back(json::object{
-        {"sku", each.sku}, {"price", each.price}, {"stock", each.stock}});
+  for (const Product& each : products) {
+    list.push_back(json::object{{"sku", each.sku}, {"price", each.price}, {"stock", each.stock}});
   }
   return json::serialize(list);
 }
 
-std::string to_json(const Refusal &refusal) {
-  return json::serialize(json::object{{"status", refusal.status},
-                                      {"code", refusal.code},
-                                      {"detail", refusal.what()}});
+std::string to_json(const Refusal& refusal) {
+  return json::serialize(
+      json::object{{"status", refusal.status}, {"code", refusal.code}, {"detail", refusal.what()}});
 }
 
 std::string points_to_json(std::int64_t points) {
   return json::serialize(json::object{{"points", points}});
 }
 
-} // namespace shop
+}  // namespace shop

@@ -7,8 +7,7 @@
 
 #include "shop.hpp"
 
-// What the shop reads and writes over HTTP. Bad input is a Refusal that names
-// the field.
+// What the shop reads and writes over HTTP. Bad input is a Refusal that names the field.
 namespace shop {
 
 struct Payment {
@@ -19,10 +18,10 @@ struct Payment {
 Cart parse_cart(std::string_view body);
 Payment parse_payment(std::string_view body);
 
-std::string to_json(const Order &order);
-std::string to_json(const OrderList &list);
-std::string to_json(const std::vector<Product> &products);
-std::string to_json(const Refusal &refusal);
+std::string to_json(const Order& order);
+std::string to_json(const OrderList& list);
+std::string to_json(const std::vector<Product>& products);
+std::string to_json(const Refusal& refusal);
 std::string points_to_json(std::int64_t points);
 
-} // namespace shop
+}  // namespace shop

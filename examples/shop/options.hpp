@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 
 #include <onceguard/store.hpp>
@@ -9,7 +10,7 @@ namespace shop {
 
 struct Options {
   std::string host;
-  int port = 0;
+  std::uint16_t port = 0;
   std::string database = "sqlite:shop.db";
   std::string store = "memory";
   onceguard::OnStoreDown on_store_down = onceguard::OnStoreDown::reject;
@@ -18,6 +19,6 @@ struct Options {
 };
 
 // Ends the program after --help, or with status 2 after a mistake.
-Options parse_options(int argc, char **argv);
+Options parse_options(int argc, char** argv);
 
-} // namespace shop
+}  // namespace shop

@@ -13,7 +13,7 @@ namespace shop {
 
 struct Product {
   std::string sku;
-  std::int64_t price = 0; // in cents
+  std::int64_t price = 0;  // in cents
   std::int64_t stock = 0;
 };
 
@@ -37,40 +37,38 @@ struct OrderList {
 
 // The shop says no. Throwing it rolls the transaction back.
 struct Refusal : std::runtime_error {
-  Refusal(int http_status, std::string short_code, const std::string &detail)
-      : std::runtime_error{detail}, status{http_status}, code{std::move(
-                                                             short_code)} {}
+  Refusal(int http_status, std::string short_code, const std::string& detail)
+      : std::runtime_error{detail}, status{http_status}, code{std::move(short_code)} {}
 
   int status;
   std::string code;
 };
 
-// The business rules, with the database as their last line of defence: they
-// hold however often a call is repeated, and whatever stands in front.
-// Thread-safe. Throws Refusal and sql::Error.
+// The business rules, with the database as their last line of defence: they hold however often a
+// call is repeated, and whatever stands in front. Thread-safe. Throws Refusal and sql::Error.
 class Shop {
-public:
+ public:
   // Creates the tables and the first products, if they are missing.
-  explicit Shop(Database &database);
+  explicit Shop(Database& database);
 
   // A customer's calls with one key make one order, and all return it.
-  Order place_order(const Cart &cart, const std::optional<std::string> &key);
+  Order place_order(const Cart& cart, const std::optional<std::string>& key);
   // Marks the order as paid and credits its points, once for each payment.
-  Order record_payment(const std::string &payment_id, std::int64_t order_id);
+  Order record_payment(const std::string& payment_id, std::int64_t order_id);
   // The event is "ship" or "confirm".
-  Order advance(std::int64_t order_id, const std::string &event);
+  Order advance(std::int64_t order_id, const std::string& event);
 
   Order order(std::int64_t id);
   OrderList orders();
   std::vector<Product> products();
-  std::int64_t points_of(const std::string &customer);
+  std::int64_t points_of(const std::string& customer);
 
   void remove_expired_keys();
 
-private:
-  Order insert_order(sql::Connection &db, const Cart &cart) const;
+ private:
+  Order insert_order(sql::Connection& db, const Cart& cart) const;
 
-  Database &database_;
+  Database& database_;
 };
 
-} // namespace shop
+}  // namespace shop

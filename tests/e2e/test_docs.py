@@ -27,7 +27,7 @@ def unindented(text):
 
 
 @functools.cache
-def tested_code():
+def code_under_test():
     return [unindented(path.read_text()) for folder in ("examples", "tests", "clients")
             for path in (ROOT / folder).rglob("*") if path.suffix in (".cpp", ".hpp", ".py", ".js")]
 
@@ -45,7 +45,7 @@ def test_config_is_valid(rig, block):
 
 @pytest.mark.parametrize("block", blocks("cpp", "python", "js"))
 def test_code_is_quoted_from_a_tested_file(block):
-    assert any(unindented(block) in code for code in tested_code())
+    assert any(unindented(block) in code for code in code_under_test())
 
 
 def anchors_of(page):
