@@ -1,5 +1,5 @@
 # The contract that every store keeps. contract.hpp says how to hold a store to it.
-add_library(store_contract STATIC contract.cpp client.cpp)
+add_library(store_contract OBJECT contract.cpp client.cpp)
 target_link_libraries(store_contract PUBLIC test_support onceguard_stores onceguard_net GTest::gtest)
 set_target_properties(store_contract PROPERTIES CXX_EXTENSIONS OFF)
 onceguard_set_warnings(store_contract)
