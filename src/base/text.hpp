@@ -19,14 +19,13 @@ inline std::string to_lower(std::string_view text) {
   return lower;
 }
 
-// Equal but for the case of ASCII letters.
-constexpr bool iequals(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) {
-           return to_lower(x) == to_lower(y);
-         });
+// Equal but for the case of ASCII letters. Inlined, most calls cost one comparison of sizes.
+[[gnu::always_inline]] constexpr bool iequals(std::string_view a, std::string_view b) {
+  const auto same_letter = [](char x, char y) { return to_lower(x) == to_lower(y); };
+  return a.size() == b.size() && (a == b || std::equal(a.begin(), a.end(), b.begin(), same_letter));
 }
 
-constexpr bool istarts_with(std::string_view text, std::string_view prefix) {
+[[gnu::always_inline]] constexpr bool istarts_with(std::string_view text, std::string_view prefix) {
   return iequals(text.substr(0, prefix.size()), prefix);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,9 +9,17 @@
 // Unsigned LEB128: seven bits a byte, lowest first, the top bit set on all bytes but the last.
 namespace onceguard {
 
+inline constexpr std::size_t longest_varint = 10;
+
+template <class Output>
+Output write_varint(Output out, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out++ = static_cast<char>(value);
+  return out;
+}
+
 inline void append_varint(std::string& out, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
-  out.push_back(static_cast<char>(value));
+  write_varint(std::back_inserter(out), value);
 }
 
 // Takes one number of up to 63 bits off the front of `bytes`.

@@ -4,6 +4,9 @@ onceguard_program(onceguard_cli
   PRIVATE onceguard_gateway onceguard_admin onceguard_library onceguard_all_stores CLI11::CLI11)
 set_target_properties(onceguard_cli PROPERTIES OUTPUT_NAME onceguard)
 set_source_files_properties(main.cpp PROPERTIES
-  COMPILE_DEFINITIONS ONCEGUARD_VERSION="${PROJECT_VERSION}"
-  # Flags are read once, and optimising CLI11 takes longer than all the rest of the program.
-  COMPILE_OPTIONS "-O0;-fno-lto")
+  COMPILE_DEFINITIONS ONCEGUARD_VERSION="${PROJECT_VERSION}")
+
+if(ONCEGUARD_WITH_MIMALLOC)
+  find_package(mimalloc 2 REQUIRED CONFIG)
+  target_link_libraries(onceguard_cli PRIVATE mimalloc)
+endif()

@@ -28,10 +28,21 @@ Checksum checksum_of(std::string_view bytes) {
           static_cast<char>(hash >> 24)};
 }
 
-void append_checksum(std::string& out, std::string_view bytes) {
-  const Checksum checksum = checksum_of(bytes);
-  out.append(checksum.data(), checksum.size());
-}
+// Builds a head on the stack, which is cheaper than growing a string a byte at a time.
+class Writer {
+ public:
+  template <class Array>
+  void fixed(const Array& field) {
+    end_ = std::copy(field.begin(), field.end(), end_);
+  }
+  void number(std::uint64_t value) { end_ = write_varint(end_, value); }
+
+  std::string_view bytes() const { return {head_.data(), end_}; }
+
+ private:
+  std::array<char, 3 + 2 * sizeof(Digest) + 6 * longest_varint + 2 * sizeof(Checksum)> head_;
+  char* end_ = head_.data();
+};
 
 // Reads fields off the front. A field that is not there reads as zero and clears ok().
 class Reader {
@@ -126,25 +137,26 @@ State Record::state_with(Duration time_left) const {
 }
 
 std::string encode(const Record& record, std::optional<std::string_view> result) {
-  constexpr std::size_t usual_head_size = 72;
-  std::string out;
-  out.reserve(usual_head_size + result.value_or("").size());
-  out += format_version;
-  out += static_cast<char>(record.state);
-  out += static_cast<char>((record.fingerprint ? has_fingerprint : 0) | (result ? has_result : 0) |
-                           (record.fenced ? is_fenced : 0));
-  out += bytes_of(record.owner);
-  if (record.fingerprint) out += bytes_of(*record.fingerprint);
-  append_varint(out, record.attempt);
-  append_varint(out, record.renewals);
+  const unsigned flags = (record.fingerprint ? has_fingerprint : 0) | (result ? has_result : 0) |
+                         (record.fenced ? is_fenced : 0);
+  Writer head;
+  head.fixed(std::array{format_version, static_cast<char>(record.state), static_cast<char>(flags)});
+  head.fixed(record.owner);
+  if (record.fingerprint) head.fixed(*record.fingerprint);
+  head.number(record.attempt);
+  head.number(record.renewals);
   for (const Duration duration : {record.lease, record.window, record.hold_for}) {
-    append_varint(out, duration.count());
+    head.number(duration.count());
   }
   if (result) {
-    append_varint(out, result->size());
-    append_checksum(out, *result);
+    head.number(result->size());
+    head.fixed(checksum_of(*result));
   }
-  append_checksum(out, out);
+  head.fixed(checksum_of(head.bytes()));
+
+  std::string out;
+  out.reserve(head.bytes().size() + result.value_or("").size());
+  out += head.bytes();
   if (result) out += *result;
   return out;
 }

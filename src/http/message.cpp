@@ -1,11 +1,18 @@
 #include "http/message.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.hpp"
 
 namespace onceguard::http {
+namespace {
+
+template <class... Names>
+bool is_any_of(std::string_view name, const Names&... names) {
+  return (iequals(name, names) || ...);
+}
+
+}  // namespace
 
 std::optional<std::string_view> find_header(Headers headers, std::string_view name) {
   for (const Header& header : headers) {
@@ -35,12 +42,9 @@ HopByHop::HopByHop(Headers headers) {
 }
 
 bool HopByHop::contains(std::string_view name) const {
-  static constexpr std::array<std::string_view, 10> always{
-      "Connection", "Content-Length",  "Keep-Alive",        "Proxy-Authenticate",
-      "TE",         "Trailer",         "Transfer-Encoding", "Proxy-Authorization",
-      "Upgrade",    "Proxy-Connection"};
-  return std::any_of(always.begin(), always.end(),
-                     [name](std::string_view other) { return iequals(name, other); }) ||
+  return is_any_of(name, "Connection", "Content-Length", "Keep-Alive", "Proxy-Authenticate",
+                   "Proxy-Authorization", "Proxy-Connection", "TE", "Trailer", "Transfer-Encoding",
+                   "Upgrade") ||
          (!named_.empty() && std::binary_search(named_.begin(), named_.end(), to_lower(name)));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -26,9 +27,8 @@ class Recipe {
 
   // The length as a varint, then the bytes.
   Recipe& add_field(std::string_view bytes) {
-    std::string length;
-    append_varint(length, bytes.size());
-    return add(length).add(bytes);
+    std::array<char, longest_varint> length;
+    return add({length.data(), write_varint(length.data(), bytes.size())}).add(bytes);
   }
 
   void list(std::initializer_list<std::string_view> label, std::string_view value) const {

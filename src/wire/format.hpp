@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
@@ -14,7 +15,12 @@ inline void append_number(std::string& out, std::uint64_t number, int base = 10)
 }
 
 inline void append_header(std::string& out, std::string_view name, std::string_view value) {
-  out.append(name).append(": ").append(value).append("\r\n");
+  const std::size_t start = out.size();
+  out.resize(start + name.size() + value.size() + 4);
+  char* at = &out[start];
+  for (const std::string_view piece : {name, {": "}, value, {"\r\n"}}) {
+    at = std::copy(piece.begin(), piece.end(), at);
+  }
 }
 
 inline void append_content_length(std::string& out, std::uint64_t length) {
