@@ -34,6 +34,9 @@ std::string name_of(Ingredient::Role role) {
 }
 
 Finding examine(const request::Rules& rules, const std::string& file, const std::string& peer) {
+  if (!request::parse_network(peer) || peer.find('/') != std::string::npos) {
+    throw Exit(exit_usage, concat({"--peer: \"", peer, "\" is not an IP address"}));
+  }
   const SavedRequest saved{file};
   const http::RequestView request = saved.view(peer);
   const Route* route = rules.find_route(request);

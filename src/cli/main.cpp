@@ -158,7 +158,8 @@ void add_keys(CLI::App& app, Command& command) {
   list->add_option("--route,--group", options->known_as.route, "Only of this route or group")
       ->type_name("NAME");
   list->add_option("--limit", options->limit, "About how many; 0 for all. Default: 100")
-      ->type_name("COUNT");
+      ->type_name("COUNT")
+      ->check(CLI::Range(0, 1'000'000'000).description(""));
   list->add_option("--cursor", options->cursor, "Go on where a listing ended")->type_name("CURSOR");
 
   add_record_flags(*add("show", "Show one record", show_key), *options);

@@ -93,12 +93,14 @@ std::optional<Child::End> await_end(Child& child, const Claim& claim, const Sign
 }
 
 void stop(Child& child, const Signals& signals, Duration kill_after) {
-  const TimePoint patience_ends = Clock::now() + kill_after;
+  const TimePoint kill_at = Clock::now() + kill_after;
+  // SIGKILL is repeated for what was forked meanwhile, but some processes cannot be killed.
+  const TimePoint give_up_at = kill_at + std::chrono::seconds{2};
   // The signal 0 only asks who is left.
-  for (int number = SIGTERM; child.signal_all(number) && number != SIGKILL;) {
+  for (int number = SIGTERM; child.signal_all(number) && Clock::now() < give_up_at;) {
     pass_on(signals.next(look_interval), child);
     child.end();
-    number = Clock::now() < patience_ends ? 0 : SIGKILL;
+    number = Clock::now() < kill_at ? 0 : SIGKILL;
   }
 }
 

@@ -52,6 +52,7 @@ def test_callers_without_credentials_differ_by_address(rig):
     request = "POST /comments\n\nhello"
     output = explain(rig, request, request, flags=["--peer", "10.0.0.1", "--peer", "10.0.0.2"])
     assert output.stdout.split()[-3:] == ["caller", "ip", "differs"]
+    assert "--peer" in explain(rig, request, flags=["--peer", "localhost"]).stderr
 
 
 @pytest.mark.parametrize("content_type, body", [

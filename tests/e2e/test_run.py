@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -98,8 +99,12 @@ def test_the_command_inherits_nothing_of_the_store(shared_rig):
 
 def test_the_lease_is_renewed_while_it_runs(rig):
     first = started(rig, UNTIL_TOLD, "--lease", "3s")
-    claimed_at = record(rig)["written_at"][:19]
-    wait_for(lambda: record(rig)["written_at"][:19] > claimed_at, "a renewal")
+
+    def written_at():
+        return datetime.fromisoformat(record(rig)["written_at"])
+
+    first_lease_ends = written_at() + timedelta(seconds=3)
+    wait_for(lambda: written_at() > first_lease_ends, "a renewal after the first lease")
     second = job(rig, COUNT, "--on-unknown", "retry")
     assert second.returncode == 75 and "running elsewhere" in second.stderr
     (rig.dir / "go").touch()
