@@ -2,7 +2,7 @@
 import { call, token, Unauthorized } from "./api.js";
 import { find, messageOf, part } from "./dom.js";
 import { showOutcomes } from "./outcomes.js";
-import { listUnknown, offerRoutes } from "./records.js";
+import { listUnknown, offerRoutes, updateTimes } from "./records.js";
 
 /** @typedef {import("./api.js").Status} Status */
 
@@ -29,7 +29,7 @@ function setTile(name, value, note, tone = "") {
 /** @param {Status} status */
 function showHealth({ store, records, claims_running, leases_lost }) {
   const latency = `${(store.latency_us / 1000).toFixed(1)} ms, ${counted(store.errors)} errors`;
-  const storeNote = `${store.url} · ${store.error ?? latency}`;
+  const storeNote = `${store.url}\n${store.error ?? latency}`;
   setTile("store", store.up ? "Up" : "Down", storeNote, store.up ? "good" : "bad");
   setTile("running", counted(claims_running), `${counted(leases_lost)} leases lost since start`);
   setTile("done", counted(records?.done), "in the whole store");
@@ -51,6 +51,7 @@ function show(status) {
   showHealth(status);
   showOutcomes(status);
   offerRoutes(status);
+  updateTimes();
   const unknown = status.records?.unknown ?? null;
   if (unknown !== listedUnknown) void listUnknown();
   listedUnknown = unknown;

@@ -118,8 +118,10 @@ function totalsRow(row) {
 export function showOutcomes(status) {
   /** @type {Map<string, Row>} */
   const rows = new Map();
-  for (const { name, mode, outcomes } of status.routes) {
-    rows.set(`route ${name}`, { label: name || "(no route)", kind: mode ?? "", outcomes });
+  for (const { name, mode = "", outcomes, not_enforced } of status.routes) {
+    const waived = Object.values(not_enforced).reduce((sum, count) => sum + count, 0);
+    const kind = waived ? `${mode}, would have stopped ${waived.toLocaleString("en")}` : mode;
+    rows.set(`route ${name}`, { label: name || "(no route)", kind, outcomes });
   }
   for (const { name, outcomes } of status.groups) {
     rows.set(`group ${name}`, { label: name, kind: "group", outcomes });

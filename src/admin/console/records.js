@@ -75,17 +75,31 @@ function actionsFor(record) {
   return make("div.actions", markDone, release);
 }
 
+/** @param {number} instant In the past or the future. */
+function timeCell(instant, suffix = "") {
+  const cell = make("td");
+  cell.title = new Date(instant).toISOString();
+  cell.dataset.suffix = suffix;
+  return cell;
+}
+
 /** @param {StoredRecord} record */
 function unknownRow(record) {
-  const written = make("td", `${roughly(Date.now() - Date.parse(record.written_at ?? ""))} ago`);
-  written.title = record.written_at ?? "";
   return make(
     "tr",
     make("td", record.route, make("code", record.id)),
-    written,
-    make("td", roughly(record.expires_in_ms)),
+    timeCell(Date.parse(record.written_at ?? ""), " ago"),
+    timeCell(Date.now() + record.expires_in_ms),
     make("td", actionsFor(record)),
   );
+}
+
+// The list is loaded only when it changes, but its times move on.
+export function updateTimes() {
+  for (const cell of part("#unknown").querySelectorAll("td")) {
+    if (!cell.title) continue;
+    cell.textContent = roughly(Math.abs(Date.now() - Date.parse(cell.title))) + cell.dataset.suffix;
+  }
 }
 
 export async function listUnknown() {
@@ -111,6 +125,7 @@ export async function listUnknown() {
     (a, b) => b.written_at?.localeCompare(a.written_at ?? "") ?? 0,
   );
   part("#unknown tbody").replaceChildren(...newestFirst.map(unknownRow));
+  updateTimes();
 }
 
 /** @param {StoredRecord} record */
