@@ -1,0 +1,146 @@
+"""docs/openapi.yaml and the server agree: each answer is described, and each description is met."""
+import re
+
+import yaml
+
+from rig import ADMIN_TOKEN, ROOT
+from upstream import raw
+from waiting import free_port, wait_for
+
+SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
+OPERATIONS = {operation["operationId"]: operation | {"method": method.upper(), "path": path}
+              for path, methods in SPEC["paths"].items()
+              for method, operation in methods.items() if method != "parameters"}
+TYPES = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean",
+         type(None): "null"}
+CLAIMS_TOKEN = "a-long-enough-claims-token"
+NO_RECORD = "orders:" + "0" * 32
+
+
+def resolved(node):
+    if "$ref" not in node:
+        return node
+    _, _, kind, name = node["$ref"].split("/")
+    return SPEC["components"][kind][name]
+
+
+def check(value, schema):
+    """Stricter than JSON Schema: an object has no member that is not described."""
+    schema = resolved(schema)
+    if "type" not in schema:
+        return
+    allowed = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    assert TYPES[type(value)] in allowed and value in schema.get("enum", [value]), (value, schema)
+    if isinstance(value, str):
+        assert re.search(schema.get("pattern", ""), value), (value, schema)
+    elif isinstance(value, list):
+        for element in value:
+            check(element, schema["items"])
+    elif isinstance(value, dict):
+        assert set(schema.get("required", [])) <= set(value), (value, schema)
+        for name, member in value.items():
+            check(member, schema.get("additionalProperties") or schema["properties"][name])
+
+
+class Client:
+    def __init__(self, gateway):
+        self.gateway, self.seen = gateway, set()
+
+    def __call__(self, name, status, id=NO_RECORD, query="", body=None, token=ADMIN_TOKEN):
+        operation = OPERATIONS[name]
+        target = f"{operation['path'].format(id=id)}?{query}"
+        answer = self.gateway.admin(operation["method"], target, body, token)
+        assert answer.status == status, (name, answer.body)
+        self.seen.add((name, str(status)))
+        if status < 300:
+            described = {resolved(each)["name"] for each in operation.get("parameters", [])}
+            assert set(re.findall(r"(\w+)=", query)) <= described
+            if body:
+                accepted = resolved(operation["requestBody"])["content"]["application/json"]
+                check(body, accepted["schema"])
+        content = resolved(operation["responses"][str(status)]).get("content")
+        if not content:
+            assert answer.body == b""
+            return None
+        media_type = answer.headers.get_content_type()
+        value = answer.json() if media_type.endswith("json") else answer.body.decode()
+        check(value, content[media_type]["schema"])
+        return value
+
+
+def test_the_same_operations_are_routed_and_described():
+    routed = re.findall(r'Operation\{"(\w+)", "(.*?)"', (ROOT / "src/admin/router.cpp").read_text())
+    assert set(routed) == {(each["method"], each["path"]) for each in OPERATIONS.values()}
+
+
+def use_records(call, gateway):
+    unknown, done = (gateway.post(key).headers["Onceguard-Key"] for key in "ab")
+    wait_for(lambda: call("status", 200)["records"], "the first count")
+    call("listRecords", 200, query="state=done&route=orders&limit=1&cursor=")
+    call("listRecords", 400, query="state=stuck")
+    call("lookUpRecord", 200, body={"route": "orders", "key": ["b"], "caller": "Bearer ada"})
+    call("lookUpRecord", 404, body={"group": "billing", "key": 7})
+    call("lookUpRecord", 400, body={"route": "orders", "key": "b"})
+    revision = call("showRecord", 200, unknown)["revision"]
+    call("showRecord", 404)
+    call("markRecordDone", 204, unknown, f"revision={revision}")
+    call("releaseRecord", 204, done, "force=false")
+    for name in ("markRecordDone", "releaseRecord"):
+        call(name, 409, unknown, f"revision={revision}")
+        call(name, 400, unknown, "forse=true")
+        call(name, 404)
+
+
+def use_claims(call):
+    message = {"group": "billing", "key": "m1", "lease": "1h", "window": "2d", "hold_for": "3d",
+               "fingerprint": "f", "on_unknown": "retry"}
+    for name in ("releaseClaim", "abandonClaim", "renewClaim", "completeClaim"):
+        granted = call("claim", 201, body=message | {"key": name})
+        owner = {"owner": granted["owner"]}
+        call(name, 400, granted["id"], body={})
+        call(name, 409, granted["id"], body={"owner": "another"})
+        call(name, 204, granted["id"], body=owner | {"result": [1]})
+    call("completeClaim", 413, granted["id"], body=owner | {"result": "x" * 2**20})
+    call("showRecord", 200, granted["id"])
+    call("claim", 200, body=message | {"key": "completeClaim"})
+    call("claim", 409, body=message | {"key": "renewClaim"})
+    call("claim", 422, body=message | {"key": "renewClaim", "fingerprint": "g"})
+    call("claim", 400, body=message | {"lease": "soon"})
+
+
+def use_tokens(call):
+    for name, operation in OPERATIONS.items():
+        schemes = set().union(*operation.get("security", SPEC["security"]))
+        call(name, 401 if schemes else 200, token=None)
+        if schemes:
+            call(name, 400 if "claimsToken" in schemes else 401, token=CLAIMS_TOKEN)
+
+
+def lose_the_store(call, redis):
+    granted = call("claim", 201, body={"group": "billing", "key": "last"})
+    redis.kill()
+    assert not call("status", 200)["store"]["up"]
+    call("health", 200)
+    for name in ("readiness", "listRecords", "showRecord", "releaseRecord", "markRecordDone"):
+        call(name, 503)
+    for name in ("lookUpRecord", "claim"):
+        call(name, 503, body={"group": "billing", "key": "m1"})
+    for name in ("renewClaim", "releaseClaim", "abandonClaim", "completeClaim"):
+        call(name, 503, granted["id"], body={"owner": granted["owner"]})
+    redis.start()
+
+
+def test_every_described_answer_is_given_in_its_shape(rig):
+    rig.store_kind = "redis"
+    gateway = rig.gateway(rig.upstream(raw(b"")), name="orders", config={"admin": {
+        "listen": f"127.0.0.1:{(port := free_port())}", "token": ADMIN_TOKEN,
+        "claims_token": CLAIMS_TOKEN}})
+    gateway.admin_port = port
+    gateway.wait_for_log("admin listening")
+    call = Client(gateway)
+    use_records(call, gateway)
+    use_claims(call)
+    use_tokens(call)
+    lose_the_store(call, rig.redis)
+    assert call.seen == {(name, status) for name, operation in OPERATIONS.items()
+                         for status in operation["responses"]}
