@@ -55,9 +55,12 @@ def test_a_trial_counts_what_it_would_have_refused(rig):
                           window="1h")
     for _ in range(3):
         gateway.post()
-    counts = samples(gateway)
     assert upstream.runs == 3
-    assert sum(value for name, value in counts.items() if name.startswith("not_enforced")) == 2
+
+    def not_enforced():
+        return sum(count for name, count in samples(gateway).items() if "not_enforced" in name)
+
+    wait_for(lambda: not_enforced() == 2, "both repeats to be counted")
     gateway.wait_for_log("request would be refused route=orders")
 
 
@@ -69,7 +72,7 @@ def test_an_outage_is_counted(rig):
     counts = samples(gateway)
     assert counts["store_up"] == 0 and counts['store_errors_total{kind="unavailable"}'] > 0
     assert counts["local_records_total"] == counts["local_records_waiting"] == 1
-    assert counts['degraded_requests_total{route="orders",on_store_down="local"}'] == 1
+    wait_for_sample(gateway, 'degraded_requests_total{route="orders",on_store_down="local"}', 1)
     rig.redis.start()
     wait_for_sample(gateway, "local_records_written_back_total", 1)
     wait_for_sample(gateway, "local_records_waiting", 0)
