@@ -1,0 +1,1 @@
+onceguard_test(base PRIVATE onceguard_base)
