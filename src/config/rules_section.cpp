@@ -121,6 +121,19 @@ Setting origin_of(const Remark& remark, const Setting& top) {
   return route.nearest(remark.setting);
 }
 
+// A default that suits the other modes quietly undoes what `business` is for.
+void advise_on_default_caller(const RulesSpec& spec, const Setting& top, Config& config) {
+  for (std::size_t i = 0; i < spec.routes.size(); ++i) {
+    const Route& route = config.rules->routes[i];
+    if (route.mode != Mode::business || spec.defaults.mode == Mode::business ||
+        spec.routes[i].caller || route.caller.kind == CallerRule::Kind::none) {
+      continue;
+    }
+    config.advice.push_back(routes_in(top)[i].nearest("caller").say(
+        "comes from `defaults`, so a key runs once per caller; for once in all, set it to none"));
+  }
+}
+
 }  // namespace
 
 void read_rules(const Setting& top, const ParseLimits& limits, Config& config) {
@@ -142,6 +155,7 @@ void read_rules(const Setting& top, const ParseLimits& limits, Config& config) {
   for (const Remark& remark : advise(*config.rules)) {
     config.advice.push_back(origin_of(remark, top).say(remark.text));
   }
+  advise_on_default_caller(spec, top, config);
 }
 
 }  // namespace onceguard::config

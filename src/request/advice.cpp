@@ -24,6 +24,16 @@ bool is_content(const Source& source) {
          source.kind == Source::Kind::path;
 }
 
+bool has_wildcard(const Source& source) {
+  return std::find(source.pointer.begin(), source.pointer.end(), "*") != source.pointer.end();
+}
+
+// A caller is known by its values, not by where they were found.
+bool mixes_callers(const Route& a, const Route& b) {
+  return a.name == b.name && !a.caller.sources.empty() && !b.caller.sources.empty() &&
+         a.caller.sources != b.caller.sources;
+}
+
 void advise_on_route(const Rules& rules, std::size_t index, std::vector<Remark>& advice) {
   const Route& route = rules.routes[index];
   const auto say = [&](std::string_view setting, std::string_view text) {
@@ -43,6 +53,12 @@ void advise_on_route(const Rules& rules, std::size_t index, std::vector<Remark>&
   if (replays && route.caller.kind == CallerRule::Kind::none) {
     say("caller", "with `caller: none` and replay, whoever knows a key gets its stored answer");
   }
+  if (replays && std::any_of(rules.routes.begin(), rules.routes.end(),
+                             [&](const Route& other) { return mixes_callers(route, other); })) {
+    say("caller",
+        "another route of this name has other sources, and equal values in either get the same "
+        "answers; give each its own `name`");
+  }
   if (replays && route.mode == Mode::business && route.profile == Profile::ruoyi) {
     say("profile", "ruoyi refuses with HTTP 200, which a webhook's sender takes for a receipt");
   }
@@ -54,6 +70,9 @@ void advise_on_route(const Rules& rules, std::size_t index, std::vector<Remark>&
   }
   if (!std::all_of(route.ignore.begin(), route.ignore.end(), is_content)) {
     say("ignore", "headers, cookies and the address are never part of the content");
+  }
+  if (std::any_of(route.ignore.begin(), route.ignore.end(), has_wildcard)) {
+    say("ignore", "a JSON pointer has no wildcards, so * is only a member of that name");
   }
   if (!route.enforce) say("enforce", "is false, so duplicates are forwarded");
 }

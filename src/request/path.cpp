@@ -120,6 +120,12 @@ PathPattern::Segment PathPattern::parse_segment(std::string_view text) {
   if (text.starts_with(':')) {
     throw std::invalid_argument(concat({"write ", text, " as {", text.substr(1), "}"}));
   }
+  // Read as plain text, another router's pattern would leave the route unguarded without a sign.
+  if (text.starts_with('<') || text.starts_with('[') || text.starts_with("(.") || text == ".*" ||
+      text == ".+" || text.ends_with("...}")) {
+    throw std::invalid_argument(
+        concat({"\"", text, "\": write {name} or * for one segment, and ** for all the rest"}));
+  }
   const std::size_t start = text.find_first_of("*{}");
   if (start == npos) return {std::string{text}, false, {}, {}};
   const bool star = text[start] == '*';

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "request/json.hpp"
 #include "request/syntax.hpp"
 #include "request/text_file.hpp"
 
@@ -95,6 +96,10 @@ class RouteBuilder {
         match.find_first_of(" \t", slash) != std::string_view::npos) {
       fail("match", "must be methods and a path, as in \"POST,PUT /orders/{id}\"");
     }
+    if (match.find(",/") != std::string_view::npos) {
+      fail("match", "takes one path; give each its own route, and one `name` to share keys");
+    }
+    if (match.find("\u00A0") != std::string_view::npos) fail("match", "holds a no-break space");
     set_methods(trim(match.substr(0, slash)));
     try {
       route_.path = PathPattern{match.substr(slash), get(&RouteSpec::ignore_case)};
@@ -219,10 +224,27 @@ class RouteBuilder {
         fail("success.source", "an answer has only json: and header: sources");
       }
       if (success->equals.empty()) fail("success.equals", "must be given");
-      route_.success = Success{source, success->equals};
+      route_.success = Success{source, success_values(success->equals)};
     } else if (route_.profile == Profile::ruoyi) {
       route_.success = Success{parse_source("json:/code"), {"200"}};
     }
+  }
+
+  // A value that no answer can have would free the key after every success. So `True` and `200.0`
+  // also stand for what an answer's `true` and `200` read as.
+  Words success_values(const Words& equals) const {
+    Words values = equals;
+    for (const std::string& word : equals) {
+      const std::string array = concat({"[", to_lower(word), "]"});
+      if (find_in_json(array, parse_source("json:/1"), 1).state == Found::State::present) {
+        fail("success.equals", concat({"write several values as [", word, "]"}));
+      }
+      Found found = find_in_json(array, parse_source("json:/0"), 1);
+      if (found.state == Found::State::present && found.text != word) {
+        values.push_back(std::move(found.text));
+      }
+    }
+    return values;
   }
 
   void add_release(std::string_view word) {

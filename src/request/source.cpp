@@ -32,6 +32,16 @@ std::vector<std::string> parse_pointer(std::string_view text) {
   return steps;
 }
 
+// Outside brackets, YAML reads "json:/a, json:/b" as one text, which no request would ever hold.
+bool hides_another_source(std::string_view name) {
+  const std::string lower = to_lower(name);
+  return std::any_of(kind_names.begin(), kind_names.end(), [&](std::string_view kind) {
+    if (kind == "ip") return lower.ends_with(",ip") || lower.ends_with(", ip");
+    return lower.find(concat({",", kind, ":"})) != std::string::npos ||
+           lower.find(concat({" ", kind, ":"})) != std::string::npos;
+  });
+}
+
 }  // namespace
 
 Source parse_source(std::string_view text) {
@@ -44,10 +54,17 @@ Source parse_source(std::string_view text) {
                                         "\" is no source; write header:NAME, cookie:NAME, "
                                         "query:NAME, form:NAME, path:NAME, json:/pointer or ip"}));
   }
+  if (hides_another_source(name)) {
+    throw std::invalid_argument(
+        concat({"\"", text, "\" is several sources; write them as [a, b]"}));
+  }
   Source source{static_cast<Source::Kind>(known - kind_names.begin()), std::string{name}, {}};
   if (source.kind == Source::Kind::json) source.pointer = parse_pointer(name);
   if (source.kind == Source::Kind::header && !is_http_token(name)) {
     throw std::invalid_argument(concat({"\"", name, "\" is no header name"}));
+  }
+  if (source.kind == Source::Kind::cookie && name.find_first_of("=;,") != std::string_view::npos) {
+    throw std::invalid_argument(concat({"\"", name, "\" is no cookie name"}));
   }
   return source;
 }

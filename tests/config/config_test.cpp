@@ -169,6 +169,20 @@ TEST_F(ConfigTest, RouteErrorsNameTheSetting) {
       {"match: '/a/:id', mode: replay", "match: write :id as {id}"},
       {"match: '/a/{id', mode: replay", "match: \"{id\": a segment"},
       {"match: '/**/a', mode: replay", "match: ** can only end a path"},
+      {"match: '/a/<int:id>', mode: replay", "match: \"<int:id>\": write {name} or *"},
+      {"match: '/a/[id]', mode: replay", "match: \"[id]\": write {name} or *"},
+      {"match: '/a/.*', mode: replay", "match: \".*\": write {name} or *"},
+      {"match: '/a/(.*)', mode: replay", "match: \"(.*)\": write {name} or *"},
+      {"match: '/a/{rest...}', mode: replay", "match: \"{rest...}\": write {name} or *"},
+      {"match: 'POST /a,/b', mode: replay", "match: takes one path"},
+      {"match: '/a\u00A0', mode: replay", "match: holds a no-break space"},
+      {"match: /a, mode: replay, ignore: 'json:/a, json:/b'",
+       "ignore: \"json:/a, json:/b\" is sev"},
+      {"match: /a, mode: replay, key: 'form:a,Query:b'", "key: \"form:a,Query:b\" is several"},
+      {"match: /a, mode: replay, caller: 'query:a, ip'", "caller: \"query:a, ip\" is several"},
+      {"match: /a, mode: replay, caller: 'cookie:a=b'", "caller: \"a=b\" is no cookie name"},
+      {"match: /a, mode: replay, success: {source: 'json:/c', equals: '0, 200'}",
+       "success.equals: write several values as [0, 200]"},
       {"match: /a, mode: once", "mode: \"once\" is not one of debounce, replay"},
       {"match: /a, mode: business", "key: must be given"},
       {"match: /a, mode: business, key: orderNo", "key: \"orderNo\" is no source"},
@@ -206,14 +220,22 @@ TEST_F(ConfigTest, AdviceNamesWhatIsUnwise) {
   - {match: POST /a/b, mode: debounce}
   - {match: /b, mode: replay}
   - {match: /c, name: c, mode: replay, caller: none}
-  - {match: /d, name: d, mode: replay})");
+  - {match: /d, name: d, mode: replay}
+  - {match: /e, mode: replay, window: 1m, caller: "header:X-User", if_header: X-User}
+  - {match: /e, mode: replay, window: 1m, caller: "cookie:SESSION"}
+  - {match: /f, mode: debounce, ignore: ["json:/items/*/at", "form:client ip"]}
+  - {match: /g, mode: business, key: "json:/no"}
+  - {match: /h, mode: business, key: "json:/no", caller: auto}
+defaults: {caller: auto})");
   std::vector<std::string> places;
   for (const std::string& advice : config.advice) {
     const std::string after_file = advice.substr(path_.size() + 1);
-    places.push_back(after_file.substr(0, after_file.find(':', 2)));
+    places.push_back(after_file.substr(0, after_file.find(':', 3)));
   }
   EXPECT_EQ(places, (std::vector<std::string>{"4: routes[1].match", "5: routes[2].name",
-                                              "6: routes[3].caller"}));
+                                              "6: routes[3].caller", "8: routes[5].caller",
+                                              "9: routes[6].caller", "10: routes[7].ignore",
+                                              "11: routes[8].caller"}));
 }
 
 TEST(Flags, GuardEveryWriteAndDebounceTheKeyless) {

@@ -50,7 +50,9 @@ def test_the_webhook_recipe(rig):
     upstream = rig.upstream(answer(500), answer(200, b"success"))
     page = (ROOT / "docs/modes.md").read_text(encoding="utf-8")
     recipe = yaml.safe_load(re.search(r"(?s)provider's webhook.*?```yaml(.*?)```", page)[1])
-    careless = {"profile": "ruoyi", "on_store_down": "allow", "enforce": False}
+    careless = {"profile": "ruoyi", "on_store_down": "allow", "enforce": False,
+                "caller": "auto", "required": False, "compare_content": True, "hold_for": "1s",
+                "on_unknown": "retry"}
     gateway = rig.gateway(upstream, recipe | {"store": rig.redis.url, "defaults": careless})
 
     def deliver(event, attempt):

@@ -62,6 +62,15 @@ def test_inflating_stops_at_its_limit_and_at_damage(rig):
     assert upstream.runs == 3
 
 
+@pytest.mark.parametrize("equals, good, bad", [
+    ("True", b"true", b"false"), ("200.0", b"200", b"500"), ("00000", b'"00000"', b"0"),
+    ("OK, done", b'"OK, done"', b'"ok, done"')])
+def test_a_success_is_known_however_the_config_spells_it(rig, equals, good, bad):
+    upstream = rig.upstream(answer(200, b'{"v":%s}' % bad), answer(200, b'{"v":%s}' % good))
+    gateway = rig.gateway(upstream, success={"source": "json:/v", "equals": equals})
+    assert [gateway.post("k").outcome for _ in range(3)] == ["executed", "executed", "replayed"]
+
+
 def test_ruoyi_failures_free_the_key_and_refusals_are_its_envelope(rig):
     upstream = rig.upstream(answer(200, b'{"code":500}'), answer(200, b'{"code":200}'))
     message = '请勿"重复"点击\n</script>'
