@@ -22,6 +22,8 @@ struct Found {
 
   State state = State::missing;
   std::string text;
+  // Why it is missing: the body that would hold it is no JSON.
+  bool in_invalid_json = false;
 
   // Takes note of one more occurrence.
   void add(std::string value) {

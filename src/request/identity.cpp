@@ -76,10 +76,12 @@ std::optional<Identity> read_key(Reading& reading, std::string& key, const Recip
   const ParseLimits& limits = reading.rules().limits;
   Found token;
   const Source* missing = nullptr;
+  bool in_invalid_json = false;
   for (const Source& source : route.key) {
     Found found = reading.find(source);
     if (found.state == State::missing) {
       missing = &source;
+      in_invalid_json = found.in_invalid_json;
       continue;
     }
     if (found.state != State::present) return unreadable(source, found.state, limits);
@@ -98,7 +100,9 @@ std::optional<Identity> read_key(Reading& reading, std::string& key, const Recip
     if (token.state == State::missing) return keyless(route, route.key);
     key = std::move(token.text);
   } else if (missing != nullptr) {
-    return keyless(route, {missing, 1});
+    Identity obstacle = keyless(route, {missing, 1});
+    if (in_invalid_json) obstacle.reason += ": the body is not valid JSON";
+    return obstacle;
   }
   return std::nullopt;
 }

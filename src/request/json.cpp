@@ -260,7 +260,8 @@ Found find_in_json(std::string_view text, const Source& source, std::size_t max_
   Finder finder{source};
   const JsonStatus status = read_json(text, {max_depth, true}, finder);
   if (status == JsonStatus::valid) return finder.take();
-  return {status == JsonStatus::too_deep ? Found::State::too_deep : Found::State::missing, {}};
+  if (status == JsonStatus::too_deep) return {Found::State::too_deep, {}};
+  return {.in_invalid_json = true};
 }
 
 }  // namespace onceguard::request

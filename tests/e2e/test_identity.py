@@ -41,6 +41,8 @@ def test_a_missing_or_doubtful_key_is_refused_with_its_source(rig):
     missing = gateway.post(body={"no": 1})
     assert missing.verdict == (400, "key_missing")
     assert missing.json()["reason"] == "query:shop is missing"
+    cut = gateway.post(body='{"no":1', target="/orders?shop=a")
+    assert cut.json()["reason"] == "json:/no is missing: the body is not valid JSON"
     assert gateway.post(body='{"no":1,"no":2}', target="/orders?shop=a").outcome == "key_invalid"
     assert gateway.post(body={"no": 1}, target="/orders?shop=a&shop=b").outcome == "key_invalid"
     assert upstream.runs == 0
