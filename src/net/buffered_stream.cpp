@@ -1,7 +1,7 @@
 #include "net/buffered_stream.hpp"
 
-#include <boost/asio/post.hpp>
-
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -13,53 +13,80 @@ namespace {
 // An idle connection keeps no more output space than this.
 constexpr std::size_t kept_capacity = 16 << 10;
 
+// A read stops short at urgent data, and the peer's close may lie behind the last bytes.
+constexpr std::uint32_t unusual_events = EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR;
+
 void empty(std::string& buffer) {
   buffer.clear();
   if (buffer.capacity() > kept_capacity) buffer.shrink_to_fit();
 }
 
-class TcpStream final : public BufferedStream {
- public:
-  TcpStream(Loop::Impl& loop, Socket connected) : BufferedStream(loop, std::move(connected)) {
-    on_ready({});
-  }
-
- private:
-  void begin_read(std::span<char> space) override {
-    socket().async_read_some(
-        asio::buffer(space.data(), space.size()),
-        [self = boost::intrusive_ptr{this}](error_code error, std::size_t size) {
-          self->on_read(error, size);
-        });
-  }
-
-  void begin_write(std::string_view bytes) override {
-    socket().async_write_some(asio::buffer(bytes), [self = boost::intrusive_ptr{this}](
-                                                       error_code error, std::size_t size) {
-      self->on_write(error, size);
-    });
-  }
-
-  std::size_t write_now(std::string_view bytes, error_code& error) override {
-    const std::size_t size = socket().write_some(asio::buffer(bytes), error);
-    if (error == asio::error::would_block) error.clear();
-    return size;
-  }
-
-  void send_end() override {
-    error_code ignored;
-    socket().shutdown(Socket::shutdown_send, ignored);
-  }
-};
-
 }  // namespace
 
-BufferedStream::BufferedStream(Loop::Impl& loop, Socket socket)
-    : turn_(loop.turn), socket_(std::move(socket)) {
-  // A socket that refuses these is broken, which its first read reports.
-  error_code ignored;
-  socket_.set_option(asio::ip::tcp::no_delay{true}, ignored);
-  socket_.non_blocking(true, ignored);
+BufferedStream::BufferedStream(Loop::Impl& loop, Descriptor socket)
+    : loop_(loop), socket_(std::move(socket)) {
+  const int on = 1;
+  setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+BufferedStream::Step BufferedStream::receive(std::span<char> space) {
+  const ssize_t result = recv(socket(), space.data(), space.size(), 0);
+  if (result < 0)
+    return errno == EAGAIN ? Step{Step::blocked} : Step{Step::failed, 0, error_text()};
+  const auto size = static_cast<std::size_t>(result);
+  if (size == 0) return {Step::ended};
+  return {size < space.size() && !reads_to_the_end_ ? Step::exhausted : Step::done, size};
+}
+
+BufferedStream::Step BufferedStream::send(std::string_view bytes) {
+  const ssize_t result = ::send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  if (result >= 0) return {Step::done, static_cast<std::size_t>(result)};
+  return errno == EAGAIN ? Step{Step::blocked} : Step{Step::failed, 0, error_text()};
+}
+
+BufferedStream::Step BufferedStream::send_end() {
+  shutdown(socket(), SHUT_WR);
+  return {};
+}
+
+bool BufferedStream::open(OpenCallback on_open) {
+  on_open_ = std::move(on_open);
+  return loop_.poller.add(socket(), EPOLLIN | EPOLLOUT | unusual_events, *this);
+}
+
+void BufferedStream::on_events(std::uint32_t events) {
+  may_read_ = true;
+  reads_to_the_end_ = reads_to_the_end_ || (events & unusual_events) != 0;
+  join(receiving);
+  if (owes_drained_ || ending_output_) join(sending);
+}
+
+void BufferedStream::join(Stage stage) {
+  if (joined_[stage]) return;
+  joined_[stage] = true;
+  loop_.staged[stage].emplace_back(this);
+}
+
+void BufferedStream::run(Stage stage) {
+  joined_[stage] = false;
+  if (!socket_) return;
+  if (stage == receiving) return ready_ ? read() : advance_opening();
+  if (stage == sending) return write_more();
+  handler_->on_input();
+  if (!may_read_) input_.release_if_empty();
+  read_again_if_due();
+}
+
+void BufferedStream::advance_opening() {
+  if (!may_read_) return;
+  int error = 0;
+  socklen_t size = sizeof error;
+  if (on_open_) getsockopt(socket(), SOL_SOCKET, SO_ERROR, &error, &size);
+  const Step step = error == 0 ? shake_hands() : Step{Step::failed, 0, error_text(error)};
+  if (step.status == Step::blocked) return;
+  ready_ = step.status == Step::done;
+  if (on_open_) return std::exchange(on_open_, nullptr)(step.cause);
+  ready_ ? read() : fail(step.cause);
 }
 
 void BufferedStream::start(Handler& handler) {
@@ -69,52 +96,34 @@ void BufferedStream::start(Handler& handler) {
 
 void BufferedStream::resume_input() {
   paused_ = false;
-  // Later, since a read may move the input, to which the caller can still hold a view.
-  if (!closed_ && !std::exchange(reading_, true)) turn_.add(Turn::read, *this);
+  read_again_if_due();
 }
 
-void BufferedStream::run(Turn::Stage stage) {
-  if (closed_) return;
-  if (stage == Turn::handle_input) {
-    handler_->on_input();
-    turn_.add(Turn::read, *this);
-  } else if (stage == Turn::read) {
-    reading_ = false;
-    read_more();
-  } else if (flushing_soon_) {
-    flush();
+void BufferedStream::read_again_if_due() {
+  if (socket_ && (input_ended_ ? !write_error_.empty() : may_read_ && !paused_)) join(receiving);
+}
+
+void BufferedStream::read() {
+  if (input_ended_ && !write_error_.empty()) return fail(write_error_);
+  if (input_ended_ || paused_ || handler_ == nullptr) return;
+  const Step step = receive(input_.prepare());
+  may_read_ = step.status == Step::done;
+  if (step.size > 0) {
+    input_.commit(step.size);
+    return join(handling);
   }
-}
-
-void BufferedStream::on_ready(error_code error) {
-  if (error) return fail(error);
-  ready_ = true;
-  read_more();
-  flush();
-}
-
-void BufferedStream::read_more() {
-  if (!ready_ || closed_ || paused_ || reading_ || input_ended_ || handler_ == nullptr) return;
-  reading_ = true;
-  begin_read(input_.prepare());
-}
-
-void BufferedStream::on_read(error_code error, std::size_t size) {
-  if (closed_) return;
-  if (error) {
-    reading_ = false;
-    input_ended_ = true;
-    if (error != asio::error::eof) return fail(error);
-    if (write_error_) fail_later(write_error_);
-    return handler_->on_input_end();
-  }
-  input_.commit(size);
-  turn_.add(Turn::handle_input, *this);
+  input_.release_if_empty();
+  if (step.status == Step::failed) return fail(step.cause);
+  if (step.status != Step::ended) return;
+  input_ended_ = true;
+  read_again_if_due();
+  handler_->on_input_end();
 }
 
 void BufferedStream::flush_soon() {
-  if (output_.empty() || output_.size() > kept_capacity || !writing_.empty()) return flush();
-  if (!std::exchange(flushing_soon_, true)) turn_.add(Turn::flush, *this);
+  if (output_.empty() || output_.size() > kept_capacity || owes_drained_) return flush();
+  flushing_soon_ = true;
+  join(sending);
 }
 
 std::size_t BufferedStream::unsent() const {
@@ -123,61 +132,65 @@ std::size_t BufferedStream::unsent() const {
 
 void BufferedStream::flush() {
   flushing_soon_ = false;
-  if (closed_ || write_error_) return output_.clear();
-  if (!ready_ || !writing_.empty()) return;
-  if (!output_.empty()) {
-    error_code error;
-    written_ = write_now(output_, error);
-    if (error) return on_write_error(error);
-    sent_ += written_;
-    if (written_ < output_.size()) {
-      sent_ += output_.size() - written_;
+  if (!socket_ || !write_error_.empty()) return output_.clear();
+  if (ready_ && writing_.empty()) {
+    const std::size_t size = write(output_);
+    sent_ += write_error_.empty() ? output_.size() : size;
+    if (size < output_.size() && write_error_.empty()) {
       writing_.swap(output_);
-      return write_more();
+      written_ = size;
+    } else {
+      empty(output_);
+      if (ending_output_) ending_output_ = send_end().status == Step::blocked;
     }
-    written_ = 0;
-    empty(output_);
   }
-  if (std::exchange(ending_output_, false)) send_end();
+  owes_drained_ = owes_drained_ || unsent() > 0;
 }
 
 void BufferedStream::write_more() {
-  begin_write(std::string_view{writing_}.substr(written_));
-}
-
-void BufferedStream::on_write(error_code error, std::size_t size) {
-  if (closed_) return;
-  if (error) return on_write_error(error);
-  written_ += size;
-  if (written_ < writing_.size()) return write_more();
-  written_ = 0;
-  empty(writing_);
+  if (!writing_.empty()) {
+    written_ += write(std::string_view{writing_}.substr(written_));
+    if (written_ < writing_.size() && write_error_.empty()) return;
+    written_ = 0;
+    empty(writing_);
+  } else if (!flushing_soon_ && !owes_drained_ && !ending_output_) {
+    return;
+  }
   flush();
-  if (unsent() == 0 && !write_error_ && handler_ != nullptr) handler_->on_drained();
+  if (unsent() == 0 && std::exchange(owes_drained_, false) && handler_ != nullptr) {
+    handler_->on_drained();
+  }
 }
 
-// A peer may answer and close before it has read everything. Its answer is still there to be read,
-// so the failure is reported after it.
-void BufferedStream::on_write_error(error_code error) {
-  write_error_ = error;
-  output_.clear();
-  writing_.clear();
-  written_ = 0;
-  if (input_ended_) return fail_later(error);
-  resume_input();
+// Returns how much the kernel took.
+std::size_t BufferedStream::write(std::string_view bytes) {
+  std::size_t size = 0;
+  Step step;
+  while (size < bytes.size() && (step = send(bytes.substr(size))).status == Step::done) {
+    size += step.size;
+  }
+  if (step.status != Step::done && step.status != Step::blocked) {
+    // A peer may answer and close before it has read everything. Its answer is still there to be
+    // read, so the failure is reported after it.
+    write_error_ = std::move(step.cause);
+    owes_drained_ = false;
+    may_read_ = reads_to_the_end_ = true;
+    resume_input();
+  }
+  return size;
 }
 
 std::uint64_t BufferedStream::taken() {
   // The kernel's buffer can hold minutes of a slow reader's data, so progress shows there first.
   int unacknowledged = 0;
-  ioctl(socket_.native_handle(), TIOCOUTQ, &unacknowledged);
+  ioctl(socket(), TIOCOUTQ, &unacknowledged);
   const std::uint64_t handed_over = sent_ - (writing_.size() - written_);
   return handed_over - std::min<std::uint64_t>(handed_over, unacknowledged);
 }
 
 void BufferedStream::reset_on_close() {
-  error_code ignored;
-  socket_.set_option(Socket::linger{true, 0}, ignored);
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  setsockopt(socket(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
 void BufferedStream::end_output() {
@@ -185,42 +198,38 @@ void BufferedStream::end_output() {
   flush();
 }
 
-void BufferedStream::fail_later(error_code error) {
-  asio::post(socket_.get_executor(),
-             [self = boost::intrusive_ptr{this}, error] { self->fail(error); });
+void BufferedStream::fail(const std::string& cause) {
+  close_socket();
+  if (handler_ != nullptr) handler_->on_failure(cause);
 }
 
-void BufferedStream::fail(error_code error) {
-  if (std::exchange(closed_, true)) return;
-  error_code ignored;
-  socket_.close(ignored);
-  if (handler_ != nullptr) handler_->on_failure(error.message());
+void BufferedStream::close_socket() {
+  if (socket_) loop_.poller.remove(socket());
+  socket_ = Descriptor{};
 }
 
 void BufferedStream::close() {
-  closed_ = true;
-  error_code ignored;
-  socket_.close(ignored);
+  close_socket();
   intrusive_ptr_release(this);
 }
 
 bool BufferedStream::is_quiet() {
   char byte = 0;
-  return !closed_ && !input_ended_ && !write_error_ && input_.data().empty() &&
-         recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+  return socket_ && !input_ended_ && write_error_.empty() && input_.data().empty() &&
+         recv(socket(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
 }
 
 std::string BufferedStream::peer_address() const {
-  error_code error;
-  const asio::ip::address address = socket_.remote_endpoint(error).address();
-  if (address.is_v6() && address.to_v6().is_v4_mapped()) {
-    return make_address_v4(asio::ip::v4_mapped, address.to_v6()).to_string();
-  }
-  return error ? std::string{} : address.to_string();
+  Address peer;
+  return getpeername(socket(), peer.get(), &peer.size) == 0 ? peer.endpoint().host : "";
 }
 
-StreamPtr make_tcp_stream(Loop::Impl& loop, Socket socket) {
-  return StreamPtr{new TcpStream{loop, std::move(socket)}};
+StreamPtr make_stream(Loop::Impl& loop, Descriptor socket, const TlsContextPtr& tls,
+                      const char* host, OpenCallback on_open) {
+  BufferedStream* const stream = tls ? new_tls_stream(loop, std::move(socket), *tls, host)
+                                     : new BufferedStream{loop, std::move(socket)};
+  StreamPtr owner{stream};
+  return stream->open(std::move(on_open)) ? std::move(owner) : nullptr;
 }
 
 }  // namespace onceguard::net

@@ -1,21 +1,29 @@
 #pragma once
 
-#include <boost/smart_ptr/intrusive_ptr.hpp>
-
+#include <bitset>
+#include <functional>
 #include <span>
 #include <string>
 
-#include "net/dial.hpp"
 #include "net/input_buffer.hpp"
 #include "net/loop_impl.hpp"
 #include "net/stream.hpp"
+#include "net/tls.hpp"
 
 namespace onceguard::net {
 
-// The buffering and the lifetime that TCP and TLS streams share. The StreamPtr and each operation
-// under way hold a reference.
-class BufferedStream : public Stream {
+// Gets an empty cause on success.
+using OpenCallback = std::function<void(std::string_view cause)>;
+
+// A TCP stream, whose four transfer steps a TLS stream replaces. The StreamPtr and each stage that
+// it waits for hold a reference.
+class BufferedStream : public Stream, private Poller::Watcher {
  public:
+  BufferedStream(Loop::Impl& loop, Descriptor socket);
+
+  [[nodiscard]] bool open(OpenCallback on_open);
+  void run(Stage stage);
+
   void start(Handler& handler) final;
   std::string_view input() const final { return input_.data(); }
   void consume(std::size_t size) final { input_.consume(size); }
@@ -32,65 +40,77 @@ class BufferedStream : public Stream {
   std::string peer_address() const final;
 
  protected:
-  BufferedStream(Loop::Impl& loop, Socket socket);
+  struct Step {
+    enum Status {
+      done,
+      // Done, and another try would block.
+      exhausted,
+      // Nothing was done. The socket's next event is the time to try again.
+      blocked,
+      ended,
+      failed,
+    };
 
-  // Each ends, later, in a call of the matching on_*.
-  virtual void begin_read(std::span<char> space) = 0;
-  virtual void begin_write(std::string_view bytes) = 0;
-  // Sends what it can without waiting.
-  virtual std::size_t write_now(std::string_view bytes, error_code& error) = 0;
-  virtual void send_end() = 0;
+    Status status = done;
+    std::size_t size = 0;
+    std::string cause;
+  };
 
-  void on_read(error_code error, std::size_t size);
-  void on_write(error_code error, std::size_t size);
-  // Lets reads and writes begin, or fails the stream.
-  void on_ready(error_code error);
+  virtual Step shake_hands() { return {}; }
+  virtual Step receive(std::span<char> space);
+  virtual Step send(std::string_view bytes);
+  virtual Step send_end();
 
-  Socket& socket() { return socket_; }
-  bool is_closed() const { return closed_; }
+  int socket() const { return socket_.get(); }
 
  private:
-  friend class Turn;
   friend void intrusive_ptr_add_ref(BufferedStream* stream) { ++stream->references_; }
   friend void intrusive_ptr_release(BufferedStream* stream) {
     if (--stream->references_ == 0) delete stream;
   }
 
+  void on_events(std::uint32_t events) final;
   void close() final;
-  void run(Turn::Stage stage);
-  void read_more();
+  void join(Stage stage);
+  void advance_opening();
+  void read();
+  void read_again_if_due();
   void write_more();
-  void on_write_error(error_code error);
-  void fail(error_code error);
-  void fail_later(error_code error);
+  std::size_t write(std::string_view bytes);
+  void fail(const std::string& cause);
+  void close_socket();
 
-  Turn& turn_;
-  Socket socket_;
+  Loop::Impl& loop_;
+  Descriptor socket_;
   Handler* handler_ = nullptr;
+  OpenCallback on_open_;
   InputBuffer input_;
-  // The output that a background write is working through.
+  // Output that the kernel would not take at once.
   std::string writing_;
   std::size_t written_ = 0;
   std::uint64_t sent_ = 0;
-  error_code write_error_;
+  std::string write_error_;
   int references_ = 1;
+  std::bitset<stage_count> joined_;
   bool ready_ = false;
-  bool closed_ = false;
   bool paused_ = false;
-  // A read is under way, or waits for its stage.
-  bool reading_ = false;
+  bool may_read_ = false;
+  // A short read no longer shows that there is nothing more to read.
+  bool reads_to_the_end_ = false;
   bool input_ended_ = false;
   bool flushing_soon_ = false;
   bool ending_output_ = false;
+  bool owes_drained_ = false;
 };
 
-StreamPtr make_tcp_stream(Loop::Impl& loop, Socket socket);
-StreamPtr make_tls_server_stream(Loop::Impl& loop, Socket socket, TlsContextPtr tls);
+// Without a host to check, it is the server's end.
+BufferedStream* new_tls_stream(Loop::Impl& loop, Descriptor socket, const TlsContext& tls,
+                               const char* host);
 
-// Begins the handshake. `done` gets an empty cause on success, and is not called once the stream
-// has been released.
-StreamPtr make_tls_client_stream(Loop::Impl& loop, Socket socket, TlsContextPtr tls,
-                                 const std::string& host,
-                                 std::function<void(std::string_view cause)> done);
+// Takes a non-blocking socket: an accepted one, or with `host` and `on_open` one that is still
+// connecting. The callback follows the handshake, unless the stream has been released. Null, with
+// errno set, if the loop refuses the socket.
+StreamPtr make_stream(Loop::Impl& loop, Descriptor socket, const TlsContextPtr& tls,
+                      const char* host = nullptr, OpenCallback on_open = nullptr);
 
 }  // namespace onceguard::net

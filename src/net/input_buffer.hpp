@@ -9,8 +9,7 @@
 
 namespace onceguard::net {
 
-// Received bytes that nobody has consumed yet. It is small while a connection is quiet, and grows
-// while reads fill it.
+// Received bytes that nobody has consumed yet. It grows while reads fill it.
 class InputBuffer {
  public:
   std::string_view data() const { return {bytes_.get() + begin_, end_ - begin_}; }
@@ -19,8 +18,7 @@ class InputBuffer {
   // Where the next read goes. May move the data.
   std::span<char> prepare() {
     const std::size_t kept = end_ - begin_;
-    const bool is_too_large = kept == 0 && capacity_ > 4 * read_size_;
-    if (capacity_ - kept < read_size_ / 2 || is_too_large) {
+    if (capacity_ - kept < read_size_ / 2) {
       const std::size_t capacity = std::max(read_size_, 2 * kept);
       auto bytes = std::make_unique_for_overwrite<char[]>(capacity);
       data().copy(bytes.get(), kept);
@@ -41,6 +39,13 @@ class InputBuffer {
     } else if (size < read_size_ / 8) {
       read_size_ = std::max(2 * size, smallest_read);
     }
+  }
+
+  // So that a quiet connection holds no buffer.
+  void release_if_empty() {
+    if (begin_ < end_) return;
+    bytes_.reset();
+    capacity_ = begin_ = end_ = 0;
   }
 
  private:

@@ -1,10 +1,5 @@
 #include "net/listener.hpp"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 #include <stdexcept>
 
 #include "base/log.hpp"
@@ -13,95 +8,86 @@
 
 namespace onceguard::net {
 
-using asio::ip::tcp;
-
-class Listener::Impl : public std::enable_shared_from_this<Impl> {
+class Listener::Impl final : public std::enable_shared_from_this<Impl>, private Poller::Watcher {
  public:
   Impl(Loop& loop, const Endpoint& endpoint, Callback callback)
-      : acceptor_(loop.impl().context.get_executor()),
-        callback_(std::move(callback)),
-        pause_(loop, [this] { shared_from_this()->accept_ready(); }) {
-    try {
-      tcp::resolver resolver{loop.impl().context};
-      const auto found = resolver.resolve(endpoint.host, std::to_string(endpoint.port),
-                                          tcp::resolver::numeric_service);
-      const tcp::endpoint address = found.begin()->endpoint();
-      acceptor_.open(address.protocol());
-      acceptor_.set_option(tcp::acceptor::reuse_address{true});
-      acceptor_.bind(address);
-      acceptor_.listen();
-      acceptor_.non_blocking(true);
-    } catch (const boost::system::system_error& failure) {
+      : loop_(loop), callback_(std::move(callback)), pause_(loop, [this] { accept_soon(); }) {
+    Resolved resolved = look_up(endpoint);
+    if (resolved.error.empty() && !listen_on(resolved.addresses.front())) {
+      resolved.error = error_text();
+    }
+    if (!resolved.error.empty()) {
       throw std::runtime_error(
-          concat({"cannot listen on ", to_string(endpoint), ": ", failure.code().message()}));
+          concat({"cannot listen on ", to_string(endpoint), ": ", resolved.error}));
     }
   }
 
-  void wait() {
-    acceptor_.async_wait(tcp::acceptor::wait_read, [self = shared_from_this()](error_code error) {
-      if (!error && self->acceptor_.is_open()) self->accept_ready();
-    });
-  }
-
-  void close() {
-    pause_.clear();
-    error_code ignored;
-    acceptor_.close(ignored);
-  }
+  ~Impl() { loop_.impl().poller.remove(socket_.get()); }
 
   Endpoint endpoint() const {
-    const tcp::endpoint local = acceptor_.local_endpoint();
-    return {local.address().to_string(), local.port()};
+    Address local;
+    getsockname(socket_.get(), local.get(), &local.size);
+    return local.endpoint();
   }
 
  private:
+  static constexpr int socket_flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+  bool listen_on(Address& address) {
+    socket_ = Descriptor{socket(address.bytes.ss_family, SOCK_STREAM | socket_flags, 0)};
+    const int on = 1;
+    return socket_ && setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+           bind(socket_.get(), address.get(), address.size) == 0 &&
+           listen(socket_.get(), SOMAXCONN) == 0 &&
+           loop_.impl().poller.add(socket_.get(), EPOLLIN, *this);
+  }
+
+  void on_events(std::uint32_t /*events*/) override { accept_soon(); }
+
+  void accept_soon() {
+    if (pause_.is_set() || std::exchange(accepting_soon_, true)) return;
+    loop_.post([weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->accept_ready();
+    });
+  }
+
   void accept_ready() {
+    accepting_soon_ = false;
     constexpr int most_per_turn = 256;
-    for (int count = 0; count < most_per_turn && acceptor_.is_open(); ++count) {
-      const int descriptor = accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
+    for (int count = 0; count < most_per_turn; ++count) {
+      const int descriptor = accept4(socket_.get(), nullptr, nullptr, socket_flags);
       if (descriptor >= 0) {
         callback_(descriptor);
       } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-        const std::string_view cause = std::strerror(errno);
+        const std::string cause = error_text();
         if (throttle_.allows()) log::error("cannot accept connections", {{"cause", cause}});
         return pause_.set(Duration{50});
       } else if (errno == EAGAIN) {
-        break;
+        return;
       }
     }
-    wait();
+    accept_soon();
   }
 
-  asio::basic_socket_acceptor<tcp, Executor> acceptor_;
+  Loop& loop_;
+  Descriptor socket_;
   Callback callback_;
   Deadline pause_;
+  bool accepting_soon_ = false;
   log::Throttle throttle_;
 };
 
 Listener::Listener(Loop& loop, const Endpoint& endpoint, Callback callback)
-    : impl_(std::make_shared<Impl>(loop, endpoint, std::move(callback))) {
-  impl_->wait();
-}
+    : impl_(std::make_shared<Impl>(loop, endpoint, std::move(callback))) {}
 
-Listener::~Listener() {
-  impl_->close();
-}
+Listener::~Listener() = default;
 
 Endpoint Listener::endpoint() const {
   return impl_->endpoint();
 }
 
 StreamPtr adopt(Loop& loop, int descriptor, const TlsContextPtr& tls) {
-  Socket socket{loop.impl().context.get_executor()};
-  error_code error;
-  // The protocol only matters for opening a socket, and this one is open.
-  socket.assign(tcp::v4(), descriptor, error);
-  if (error) {
-    ::close(descriptor);
-    return nullptr;
-  }
-  return tls ? make_tls_server_stream(loop.impl(), std::move(socket), tls)
-             : make_tcp_stream(loop.impl(), std::move(socket));
+  return make_stream(loop.impl(), Descriptor{descriptor}, tls);
 }
 
 }  // namespace onceguard::net

@@ -1,47 +1,84 @@
 #include "net/loop.hpp"
 
-#include <boost/asio/post.hpp>
-
+#include <algorithm>
 #include <future>
 
 #include "base/thread.hpp"
+#include "net/buffered_stream.hpp"
 #include "net/loop_impl.hpp"
 
 namespace onceguard::net {
+namespace {
 
-Loop::Loop() : impl_(std::make_unique<Impl>()) {
-  impl_->schedule_sweep();
-}
+thread_local const Loop* running_loop = nullptr;
+
+}  // namespace
+
+Loop::Loop() : impl_(std::make_unique<Impl>()) {}
 
 Loop::~Loop() = default;
 
 void Loop::run() {
-  impl_->context.run();
+  running_loop = this;
+  while (!impl_->stopped) impl_->turn();
+  running_loop = nullptr;
 }
 
 void Loop::stop() {
-  impl_->context.stop();
+  impl_->stopped = true;
+  impl_->inbox->push([] {});
 }
 
 void Loop::post(Task task) {
-  asio::post(impl_->context, std::move(task));
+  if (running_loop != this) return impl_->inbox->push(std::move(task));
+  impl_->tasks.push_back(std::move(task));
 }
 
-void Loop::Impl::schedule_sweep() {
-  sweep_timer.expires_after(Deadline::resolution);
-  sweep_timer.async_wait([this](error_code error) {
-    if (error) return;
-    // Behind the input that is ready, or after a pause of this process a deadline would pass for an
-    // answer that arrived in time.
-    asio::post(context, [this] {
-      sweep();
-      schedule_sweep();
-    });
-  });
+Loop::Impl::Impl() {
+  if (!inbox->doorbell || !poller.add(inbox->doorbell.get(), EPOLLIN, *this)) {
+    throw std::system_error(errno, std::generic_category(), "eventfd");
+  }
 }
 
-void Loop::Impl::sweep() {
+// While all that a task's destructor may use is still there.
+Loop::Impl::~Impl() {
+  tasks.clear();
+  inbox->take();
+}
+
+void Loop::Impl::on_events(std::uint32_t /*events*/) {
+  for (Task& task : inbox->take()) tasks.push_back(std::move(task));
+}
+
+void Loop::Impl::turn() {
+  // Deadlines are judged by the time before the poll. Otherwise, after a pause of this process, one
+  // would pass for an answer that arrived in time.
   const TimePoint now = Clock::now();
+  const bool sweeps = now >= next_sweep;
+  const bool may_sleep = !sweeps && tasks.empty() && std::ranges::all_of(staged, &Streams::empty);
+  const bool saw_all =
+      poller.poll(may_sleep ? std::chrono::ceil<Duration>(next_sweep - now) : Duration::zero());
+  run_stage(receiving);
+  run_stage(handling);
+  run_tasks();
+  if (sweeps && saw_all) sweep(now);
+  run_stage(sending);
+}
+
+void Loop::Impl::run_stage(Stage stage) {
+  running_streams.swap(staged[stage]);
+  for (const auto& stream : running_streams) stream->run(stage);
+  running_streams.clear();
+}
+
+void Loop::Impl::run_tasks() {
+  running_tasks.swap(tasks);
+  for (Task& task : running_tasks) std::exchange(task, nullptr)();
+  running_tasks.clear();
+}
+
+void Loop::Impl::sweep(TimePoint now) {
+  next_sweep = now + Deadline::resolution;
   // By index, since a task may add deadlines.
   for (std::size_t slot = 0; slot < deadline_times.size(); ++slot) {
     if (deadline_times[slot] > now) continue;

@@ -8,8 +8,8 @@
 #include "base/time.hpp"
 #include "core/scheduler.hpp"
 
-// This layer keeps Asio out of every other file. Whatever is made for a loop is used on that loop's
-// thread alone (or while the loop is not running), and is destroyed before the loop.
+// Whatever is made for a loop is used on that loop's thread alone (or while the loop is not
+// running), and is destroyed before the loop.
 namespace onceguard::net {
 
 class Loop final : public core::Scheduler {

@@ -1,46 +1,53 @@
 #pragma once
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/steady_timer.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
 
-#include <map>
-#include <string>
+#include <array>
+#include <atomic>
+#include <memory>
 #include <vector>
 
+#include "net/inbox.hpp"
 #include "net/loop.hpp"
-#include "net/turn.hpp"
+#include "net/names.hpp"
+#include "net/poller.hpp"
 
 namespace onceguard::net {
 
-namespace asio = boost::asio;
-using boost::system::error_code;
+class BufferedStream;
 
-// Naming the executor's type spares every operation a type-erased copy of it.
-using Executor = asio::io_context::executor_type;
-using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
+// A turn does the streams' work stage by stage, rather than stream by stream. Like work then finds
+// its code in the processor's caches, and sends that follow each other wake their receiver once.
+enum Stage { receiving, handling, sending, stage_count };
 
-struct Loop::Impl {
-  struct KnownName {
-    std::vector<asio::ip::address> addresses;
-    TimePoint expires_at;
-  };
+struct Loop::Impl final : Poller::Watcher {
+  using Streams = std::vector<boost::intrusive_ptr<BufferedStream>>;
 
-  void schedule_sweep();
-  void sweep();
+  Impl();
+  ~Impl();
+
+  void turn();
+  void run_stage(Stage stage);
+  void run_tasks();
+  void sweep(TimePoint now);
+  void on_events(std::uint32_t events) override;
 
   // One slot for each Deadline. The times lie together, so that a sweep reads little memory.
-  // Declared before the context, whose unrun handlers may own deadlines.
+  // These and the poller come first, since unrun tasks may own deadlines and streams.
   std::vector<TimePoint> deadline_times;
   std::vector<Deadline*> deadlines;
   std::vector<std::size_t> free_slots;
+  TimePoint next_sweep;
+  Poller poller;
 
-  std::map<std::string, KnownName> known_names;
+  std::array<Streams, stage_count> staged;
+  Streams running_streams;
+  std::vector<Task> tasks;
+  std::vector<Task> running_tasks;
 
-  // Only post() and stop() come from other threads, so sockets need no locks.
-  asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
-  asio::steady_timer sweep_timer{context};
-  Turn turn{context};
+  const std::shared_ptr<Inbox> inbox = std::make_shared<Inbox>();
+  Names names{inbox};
+  std::atomic<bool> stopped{false};
 };
 
 }  // namespace onceguard::net

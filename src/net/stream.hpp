@@ -37,7 +37,7 @@ class Stream {
   // Valid until control returns to the loop.
   virtual std::string_view input() const = 0;
   virtual void consume(std::size_t size) = 0;
-  // Back-pressure. A read that is under way still arrives.
+  // Back-pressure. What has been read already still arrives.
   virtual void pause_input() = 0;
   virtual void resume_input() = 0;
 

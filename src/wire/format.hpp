@@ -17,10 +17,10 @@ inline void append_number(std::string& out, std::uint64_t number, int base = 10)
 inline void append_header(std::string& out, std::string_view name, std::string_view value) {
   const std::size_t start = out.size();
   out.resize(start + name.size() + value.size() + 4);
-  char* at = &out[start];
-  for (const std::string_view piece : {name, {": "}, value, {"\r\n"}}) {
-    at = std::copy(piece.begin(), piece.end(), at);
-  }
+  char* at = std::copy(name.begin(), name.end(), &out[start]);
+  at = std::copy_n(": ", 2, at);
+  at = std::copy(value.begin(), value.end(), at);
+  std::copy_n("\r\n", 2, at);
 }
 
 inline void append_content_length(std::string& out, std::uint64_t length) {
