@@ -15,7 +15,8 @@ TEST(Durations, AreAWholeNumberAndAUnit) {
   EXPECT_EQ(parse_duration("24h"), 24h);
   EXPECT_EQ(parse_duration("30d"), 720h);
   EXPECT_EQ(parse_duration("0s"), 0s);
-  for (const char* text : {"", "5", "s", "-1s", "+1s", "1.5s", "1,000ms", "1h30m", "5sec", "1w"}) {
+  for (const char* text :
+       {"", "5", "s", "-1s", "+1s", "1.5s", "1,000ms", "1h30m", "5sec", "1w", "1M"}) {
     EXPECT_EQ(parse_duration(text), std::nullopt) << text;
   }
 }
