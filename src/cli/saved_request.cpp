@@ -76,6 +76,9 @@ std::string_view SavedRequest::take_line(std::string_view& rest) {
   const std::string_view line = take_until(rest, '\n');
   if (line.find('\0') != std::string_view::npos)
     fail("this is not UTF-8 text; save the file as UTF-8");
+  if (without_last_line_ends(line).find('\r') != std::string_view::npos) {
+    fail("its lines end with a bare CR; save the file with LF or CRLF");
+  }
   return trim(without_last_line_ends(line));
 }
 
@@ -114,10 +117,14 @@ void SavedRequest::read_body(std::string_view rest) {
     if (auto body = length ? of_length(rest, *length) : std::nullopt) return body_.swap(*body);
     note({path_, ": Content-Length does not fit the body; taking the whole body"});
   }
+  const std::string_view type = http::find_header(headers_, "Content-Type").value_or("");
   if (!request::is_utf8(rest)) {
     body_ = rest;
-  } else if (istarts_with(http::find_header(headers_, "Content-Type").value_or(""), "multipart/")) {
+  } else if (istarts_with(type, "multipart/")) {
     body_ = with_line_ends(rest, "\r\n");
+  } else if (istarts_with(type, "application/x-www-form-urlencoded")) {
+    // A form escapes its own spaces.
+    body_ = rest.substr(0, rest.find_last_not_of(" \t\r\n") + 1);
   } else {
     body_ = with_line_ends(without_last_line_ends(rest), "\n");
   }

@@ -70,6 +70,7 @@ def test_every_way_of_saving_gives_the_gateways_id(rig, content_type, body):
     on_the_wire = head.replace("\n", "\r\n")
     for saved in [
         typed,
+        typed + " \n" * ("urlencoded" in content_type),
         counted,
         "\ufeff" + typed.replace("\n", "\r\n"),
         "\ufeff" + counted.replace("\n", "\r\n"),
@@ -86,7 +87,8 @@ def test_every_way_of_saving_gives_the_gateways_id(rig, content_type, body):
     ('{"sku": "tea"}', "a.http:1: expected a request line"),
     ('POST /orders\nHost: shop\n{"sku": "tea"}', "a.http:3: expected a header"),
     (ORDER.encode("utf-16"), "save the file as UTF-8"),
-], ids=["empty", "only a body", "no empty line", "UTF-16"])
+    ("POST /orders HTTP/1.1\rHost: shop\r\r{}", "a.http:1: its lines end with a bare CR"),
+], ids=["empty", "only a body", "no empty line", "UTF-16", "CR"])
 def test_a_bad_file_is_named_with_its_line(rig, saved, cause):
     result = explain(rig, saved)
     assert result.returncode == 2 and cause in result.stderr
