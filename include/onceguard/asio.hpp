@@ -8,6 +8,7 @@
 
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/cancellation_state.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -77,19 +78,42 @@ inline boost::asio::awaitable<void> until_ready(Attempt& attempt) {
   if (!Steps::ready(attempt)) throw boost::system::system_error{cancelled};
 }
 
+// Awaiting this throws if the coroutine was cancelled, as awaiting the work would.
+inline boost::asio::awaitable<void> cancellation_point() {
+  co_return;
+}
+
+// Until the decision is seen, a claim that is dropped is given back, and not held.
+inline boost::asio::awaitable<void> until_decided(Attempt& attempt) {
+  if (!Steps::ready(attempt)) {
+    co_await until_ready(attempt);
+    co_await cancellation_point();
+  }
+  Steps::await_decision(attempt);
+}
+
 inline boost::asio::awaitable<Recorded> until_recorded(Attempt& attempt) {
   if (!Steps::ready(attempt)) co_await until_ready(attempt);
   co_return Steps::await_ending(attempt);
 }
 
-// Work that was cancelled half way may have had its effect.
-inline void mark_if_cancelled(Attempt& attempt, const std::exception_ptr& error) {
+inline bool is_abort(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const boost::system::system_error& failure) {
-    if (failure.code() == boost::asio::error::operation_aborted) attempt.mark_unknown();
+    return failure.code() == boost::asio::error::operation_aborted;
   } catch (...) {
-    return;
+    return false;
+  }
+}
+
+// Work that was cancelled half way may have had its effect. It need not throw operation_aborted:
+// Asio's || and && throw multiple_exceptions, and clients throw errors of their own.
+inline void mark_if_cancelled(Attempt& attempt, const std::exception_ptr& error,
+                              const boost::asio::cancellation_state& state) {
+  if (Steps::is_marked(attempt)) return;
+  if (state.cancelled() != boost::asio::cancellation_type::none || is_abort(error)) {
+    attempt.mark_unknown();
   }
 }
 
@@ -98,32 +122,31 @@ inline void mark_if_cancelled(Attempt& attempt, const std::exception_ptr& error)
 // Guard::claim. If it is cancelled, a claim that is granted later is given back.
 inline boost::asio::awaitable<Claim> async_claim(Guard guard, Key key) {
   Claim claim = detail::Steps::begin_claim(guard, key);
-  if (!detail::Steps::ready(claim)) co_await detail::until_ready(claim);
-  detail::Steps::await_decision(claim);
+  co_await detail::until_decided(claim);
   co_return claim;
 }
 
-// Claim::complete and Claim::release. The claim must outlive the call.
+// Claim::complete and Claim::release. The claim must outlive the call. The ending is sent before
+// the co_await, which a cancelled coroutine would not get past.
 template <class T = std::monostate>
-boost::asio::awaitable<Recorded> async_complete(Claim& claim, T result = {}) {
+boost::asio::awaitable<Recorded> async_complete(Claim& claim, const T& result = {}) {
   detail::Steps::begin_ending(claim, detail::try_encode(result));
-  co_return co_await detail::until_recorded(claim);
+  return detail::until_recorded(claim);
 }
 
 inline boost::asio::awaitable<Recorded> async_release(Claim& claim) {
   detail::Steps::begin_release(claim);
-  co_return co_await detail::until_recorded(claim);
+  return detail::until_recorded(claim);
 }
 
-// Guard::run, for work that returns an awaitable. Work that ends in operation_aborted, or whose
-// coroutine is destroyed, counts as unknown.
+// Guard::run, for work that returns an awaitable. Work that throws operation_aborted, throws
+// anything once cancelled, or whose coroutine is destroyed, counts as unknown.
 template <class Work, class Judge = detail::NeverFailure,
           class T = typename detail::ResultOf<Work>::value_type>
 boost::asio::awaitable<Outcome<T>> async_run(Guard guard, Key key, Work work,
                                              Judge is_failure = {}) {
   Claim claim = detail::Steps::begin_claim(guard, key);
-  if (!detail::Steps::ready(claim)) co_await detail::until_ready(claim);
-  detail::Steps::await_decision(claim);
+  co_await detail::until_decided(claim);
   Outcome<T> outcome = detail::Steps::outcome_of<T>(claim);
   if (!claim) co_return outcome;
 
@@ -142,7 +165,8 @@ boost::asio::awaitable<Outcome<T>> async_run(Guard guard, Key key, Work work,
   }
 
   if (error) {
-    detail::mark_if_cancelled(claim, error);
+    const auto cancellation = co_await boost::asio::this_coro::cancellation_state;
+    detail::mark_if_cancelled(claim, error, cancellation);
     detail::Steps::begin_release(claim);
   } else {
     detail::Steps::begin_ending(claim, outcome, is_failure);

@@ -78,8 +78,7 @@ boost::asio::awaitable<BeastResponse> async_respond(Route route, const BeastRequ
                                                     std::string peer_address, Handler handler) {
   using detail::Steps;
   Admission admission = Steps::begin_admission(route, detail::view_of(request, peer_address));
-  if (!Steps::ready(admission)) co_await detail::until_ready(admission);
-  Steps::await_decision(admission);
+  co_await detail::until_decided(admission);
   if (const auto& answer = admission.answer()) co_return detail::response_to(request, *answer);
 
   BeastResponse response;
@@ -92,7 +91,8 @@ boost::asio::awaitable<BeastResponse> async_respond(Route route, const BeastRequ
   }
 
   if (error) {
-    detail::mark_if_cancelled(admission, error);
+    const auto cancellation = co_await boost::asio::this_coro::cancellation_state;
+    detail::mark_if_cancelled(admission, error, cancellation);
     Steps::begin_failure(admission);
   } else {
     Steps::begin_finish(admission, detail::view_of(response));

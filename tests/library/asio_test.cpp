@@ -5,6 +5,7 @@
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/io_context.hpp>
 
 #include <onceguard/asio.hpp>
@@ -39,6 +40,19 @@ class AsioTest : public testing::Test {
     if (!cancellable) return asio::co_spawn(*context, async_run(with, key, work), record);
     asio::co_spawn(*context, async_run(with, key, work),
                    asio::bind_cancellation_slot(cancellation.slot(), record));
+  }
+
+  // Cancels the coroutine once its work has begun, and runs it to its end.
+  template <class T>
+  void cancel_midway(asio::awaitable<T> coroutine) {
+    auto count = [this](const std::exception_ptr& thrown, auto&&...) {
+      if (thrown) ++exceptions;
+    };
+    asio::co_spawn(*context, std::move(coroutine),
+                   asio::bind_cancellation_slot(cancellation.slot(), count));
+    run_until([&] { return runs == 1; });
+    cancellation.emit(asio::cancellation_type::terminal);
+    context->run();
   }
 
   void run_until(const std::function<bool()>& condition) {
@@ -98,6 +112,49 @@ TEST_F(AsioTest, CancelledWorkIsUnknown) {
   EXPECT_TRUE(becomes(Status::outcome_unknown));
 }
 
+asio::awaitable<void> sleep_long() {
+  const auto executor = co_await asio::this_coro::executor;
+  asio::steady_timer timer{executor, 1h};
+  co_await timer.async_wait(asio::use_awaitable);
+}
+
+TEST_F(AsioTest, CancelledWorkIsUnknownWhateverItThrows) {
+  // The usual time-out. Cancelled, it throws multiple_exceptions, and not operation_aborted.
+  const auto work = [this]() -> asio::awaitable<void> {
+    using asio::experimental::awaitable_operators::operator||;
+    ++runs;
+    auto race = sleep_long() || sleep_long();
+    co_await std::move(race);
+  };
+  cancel_midway(async_run(guard, "a", work));
+  EXPECT_EQ(exceptions, 1);
+  EXPECT_EQ(Guard(store, "refunds", {.wait = 60s}).run("a", [] {}).status, Status::outcome_unknown);
+}
+
+TEST_F(AsioTest, CancelledWorkMayStillSayThatItFailed) {
+  const auto work = [this](Attempt& attempt) -> asio::awaitable<void> {
+    ++runs;
+    attempt.mark_failed();
+    co_await sleep_long();
+  };
+  cancel_midway(async_run(guard, "a", work));
+  EXPECT_EQ(Guard(store, "refunds", {.wait = 60s}).run("a", [] {}).status, Status::executed);
+}
+
+TEST_F(AsioTest, ACancelledCoroutineStillCompletesItsClaim) {
+  const auto finish_anyway = [this]() -> asio::awaitable<void> {
+    Claim claim = guard.claim("a");
+    ++runs;
+    asio::steady_timer timer{*context, 1h};
+    boost::system::error_code ignored;
+    auto token = asio::redirect_error(asio::use_awaitable, ignored);
+    co_await timer.async_wait(token);
+    co_await async_complete(claim, 7);
+  };
+  cancel_midway(finish_anyway());
+  EXPECT_EQ(Guard(store, "refunds", {.wait = 60s}).claim("a").result<int>(), 7);
+}
+
 TEST_F(AsioTest, DestroyedWorkIsUnknown) {
   start(guard, "a", 1h);
   run_until([&] { return runs == 1; });
@@ -115,6 +172,19 @@ TEST_F(AsioTest, AClaimGrantedAfterCancellationIsGivenBack) {
   faults->paused = false;
   EXPECT_TRUE(becomes(Status::executed));
   EXPECT_EQ(runs, 0);
+}
+
+TEST_F(AsioTest, AClaimThatArrivesWithTheCancellationIsGivenBack) {
+  cancellable = faults->paused = true;
+  start(guard, "a", 0ms);
+  run_until([&] { return faults->submitted > 0; });
+  cancellation.emit(asio::cancellation_type::terminal);
+  faults->paused = false;
+  // The store answers in order, so the coroutine has its claim when it is resumed.
+  EXPECT_EQ(guard.claim("a").status(), Status::in_flight);
+  context->run();
+  EXPECT_EQ(runs, 0);
+  EXPECT_EQ(Guard(store, "refunds", {.wait = 60s}).run("a", [] {}).status, Status::executed);
 }
 
 TEST_F(AsioTest, AClaimGrantedAfterItsContextHasGoneIsGivenBack) {

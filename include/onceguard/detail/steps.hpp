@@ -72,6 +72,7 @@ struct Steps {
   static void begin_failure(Admission& admission);
   static Recorded await_ending(Attempt& attempt);
 
+  static bool is_marked(const Attempt& attempt) { return attempt.mark() != Attempt::Mark::none; }
   static bool ready(const Attempt& attempt);
   // `wake` runs once, on any thread, when ready() is true. It must not block.
   static void when_ready(Attempt& attempt, std::function<void()> wake);
