@@ -3,6 +3,7 @@
 #include <atomic>
 #include <thread>
 
+#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 
@@ -80,6 +81,20 @@ TEST_F(HttplibTest, ReplaysTheAnswerButNotItsCookie) {
   EXPECT_EQ(again.get_header_value_count("Link"), 2U);
   EXPECT_EQ(again.get_header_value_count("Server"), 1U);
   EXPECT_FALSE(again.has_header("Set-Cookie"));
+}
+
+TEST_F(HttplibTest, AReplayKeepsTheHeadersThatTheServerSetForIt) {
+  server.set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
+    response.set_header("Access-Control-Allow-Origin", request.get_header_value("Origin"));
+    response.set_header("Vary", "Origin");
+    return httplib::Server::HandlerResponse::Unhandled;
+  });
+  serve(replay(), [](const auto&, auto& response) { response.set_header("Vary", "Accept"); });
+  post({{"Idempotency-Key", "k"}, {"Origin", "http://a"}});
+  const auto again = post({{"Idempotency-Key", "k"}, {"Origin", "http://b"}});
+  EXPECT_EQ(outcome(again), "replayed");
+  EXPECT_EQ(again.get_header_value("Access-Control-Allow-Origin"), "http://b");
+  EXPECT_EQ(again.get_header_value_count("Vary"), 2U);
 }
 
 TEST_F(HttplibTest, RunsOnceForConcurrentRequests) {
@@ -226,6 +241,30 @@ TEST_P(BeastTest, TakesEachTokenOnce) {
   request.set("Submit-Token", token_in(issued.body()));
   EXPECT_EQ(outcome(token()), "executed");
   EXPECT_EQ(outcome(token()), "duplicate");
+}
+
+using AsyncBeastTest = BeastTest;
+
+TEST_F(AsyncBeastTest, ACancelledHandlerIsUnknownWhateverItThrows) {
+  const auto handler = [this](const BeastRequest&) -> asio::awaitable<BeastResponse> {
+    ++runs;
+    const auto executor = co_await asio::this_coro::executor;
+    asio::steady_timer timer{executor, 1h};
+    boost::system::error_code ignored;
+    auto token = asio::redirect_error(asio::use_awaitable, ignored);
+    co_await timer.async_wait(token);
+    throw std::runtime_error("the bank did not answer");
+  };
+  const Route route{store, business("pay", "query:order").wait(60s)};
+  asio::io_context context;
+  asio::cancellation_signal cancellation;
+  asio::co_spawn(context, async_respond(route, request, "::1", handler),
+                 asio::bind_cancellation_slot(cancellation.slot(), [](auto&&...) {}));
+  while (runs == 0) context.run_one();
+  cancellation.emit(asio::cancellation_type::terminal);
+  context.run();
+  const auto again = respond(route, request, "::1", [&](const auto&) { return handle(); });
+  EXPECT_EQ(again["Onceguard-Outcome"], "outcome_unknown");
 }
 
 INSTANTIATE_TEST_SUITE_P(BlockingAndNot, BeastTest, testing::Bool());
