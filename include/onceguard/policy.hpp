@@ -25,6 +25,8 @@ struct Words {
   Words(std::string word) : list{std::move(word)} {}
   Words(std::initializer_list<std::string> words) : list(words) {}
   Words(std::vector<std::string> words) : list(std::move(words)) {}
+  // Write a number as text: "0". A bare 0 would be taken for a null pointer.
+  Words(int) = delete;
 
   std::vector<std::string> list;
 };
