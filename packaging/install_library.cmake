@@ -123,8 +123,9 @@ foreach(component IN LISTS onceguard_components)
   _onceguard_install_component(${component})
 endforeach()
 
+# What a release offered keeps working in later ones.
 write_basic_package_version_file(${generated}/onceguard-config-version.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/onceguard-config.cmake
               ${generated}/onceguard-config-version.cmake
         DESTINATION ${package_dir} COMPONENT library)

@@ -122,6 +122,7 @@ def test_the_debs_work_outside_the_checkout(rig):
     run("dpkg-deb", "--extract", library, root)
     assert "libsqlite3" in run("dpkg-deb", "--field", package, "Depends")
     assert (root / "DEBIAN/conffiles").read_text() == "/etc/onceguard/onceguard.yaml\n"
+    assert "OnceguardStoreDown" in (root / "usr/share/onceguard/prometheus/alerts.yaml").read_text()
     assert_has_only_the_memory_store(
         build_outside(rig.dir / "build", f"-DCMAKE_PREFIX_PATH={root}/usr"))
 

@@ -7,7 +7,8 @@ if(REPOSITORY)
   FetchContent_Declare(onceguard GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
   FetchContent_MakeAvailable(onceguard)
 else()
-  find_package(onceguard 0.1 REQUIRED COMPONENTS ${COMPONENTS} OPTIONAL_COMPONENTS floppy)
+  # An older version than any release, as a project written for an earlier one asks for.
+  find_package(onceguard 0.0.1 REQUIRED COMPONENTS ${COMPONENTS} OPTIONAL_COMPONENTS floppy)
 endif()
 
 add_executable(outside main.cpp)
