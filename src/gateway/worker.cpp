@@ -26,9 +26,11 @@ void Worker::accept(int descriptor) {
   const config::Config& config = *generation_->config;
   net::StreamPtr stream = net::adopt(loop_, descriptor, config.tls);
   if (!stream) return;
-  const bool is_one_too_many = ++shared_.connections > config.limits.connections;
-  wire::Connection& connection = server_.add(std::move(stream));
-  if (is_one_too_many) connection.refuse(wire::Fault::too_many_connections);
+  if (++shared_.connections > config.limits.connections) {
+    --shared_.connections;
+    return server_.turn_away(std::move(stream));
+  }
+  server_.add(std::move(stream));
 }
 
 void Worker::reload(ConfigPtr config) {

@@ -49,8 +49,6 @@ class Connection final : private net::Stream::Handler {
 
   void send_continue();
   void send_answer(const http::Answer& answer);
-  // Ends the connection with a refusal, unless an answer has begun.
-  void refuse(Fault fault);
   // Detaches the handler without a call. The client sees its answer cut short.
   void abort();
 
@@ -71,6 +69,8 @@ class Connection final : private net::Stream::Handler {
   bool read_step();
   void begin_request();
   void on_starved();
+  // Ends the connection with a refusal, unless an answer has begun.
+  void refuse(Fault fault);
 
   void enter(State state);
   void restart_deadline();
@@ -111,6 +111,7 @@ class Connection final : private net::Stream::Handler {
   bool reading_ = false;
   bool paused_ = false;
   bool input_ended_ = false;
+  bool turned_away_ = false;
 };
 
 }  // namespace onceguard::wire

@@ -16,18 +16,20 @@ Connection& Server::add(net::StreamPtr stream) {
   return *key;
 }
 
+void Server::turn_away(net::StreamPtr stream) {
+  Connection& connection = add(std::move(stream));
+  connection.turned_away_ = true;
+  connection.refuse(Fault::too_many_connections);
+}
+
 void Server::drain() {
   draining_ = true;
   for (const auto& [connection, owner] : connections_) connection->drain();
 }
 
-void Server::cut() {
-  for (const auto& [connection, owner] : connections_) connection->close();
-}
-
 // Later, because the connection may be several frames up the stack.
 void Server::retire(Connection& connection) {
-  if (on_close_) on_close_();
+  if (on_close_ && !connection.turned_away_) on_close_();
   loop_.post([this, &connection] { connections_.erase(&connection); });
 }
 

@@ -14,17 +14,18 @@ namespace onceguard::wire {
 // The client connections of one loop. Destroy it only once the loop has stopped.
 class Server {
  public:
-  // `on_close` is told of each connection that has ended.
+  // `on_close` is told of each connection from add() that has ended.
   Server(net::Loop& loop, Service& service, Budget& budget, Task on_close = nullptr);
   ~Server();
 
   void set_limits(const ServerLimits& limits) { limits_ = limits; }
 
   Connection& add(net::StreamPtr stream);
+  // Refuses a connection over the limit. It must take no place while it closes, or those refused
+  // would keep everybody out.
+  void turn_away(net::StreamPtr stream);
   // Closes each connection as soon as it has no request under way.
   void drain();
-  // Closes them all now.
-  void cut();
   bool empty() const { return connections_.empty(); }
 
  private:

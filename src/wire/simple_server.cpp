@@ -75,8 +75,9 @@ class SimpleServer::Impl final : public Service {
         listener_(loop, endpoint, [this, &loop](int descriptor) {
           net::StreamPtr stream = net::adopt(loop, descriptor, nullptr);
           if (!stream) return;
-          Connection& connection = server_.add(std::move(stream));
-          if (++connections_ > max_connections) connection.refuse(Fault::too_many_connections);
+          if (connections_ == max_connections) return server_.turn_away(std::move(stream));
+          ++connections_;
+          server_.add(std::move(stream));
         }) {}
 
   net::Endpoint endpoint() const { return listener_.endpoint(); }

@@ -76,6 +76,21 @@ def test_connections(rig):
     wait_for(lambda: served_connection(gateway), "a place").close()
 
 
+def test_a_refused_connection_takes_no_place(rig):
+    gateway = limited(rig, connections=1, body_timeout="5m")
+    served = wait_for(lambda: served_connection(gateway), "a place")
+    with gateway.wire() as refused:
+        assert refused.read_answer().status == 503
+        served.close()
+
+        def served_beside_it():
+            with contextlib.suppress(OSError):
+                refused.send(b"x")  # keeps it open
+            return served_connection(gateway)
+
+        wait_for(served_beside_it, "the place").close()
+
+
 def test_waiting_duplicates(rig):
     upstream = rig.upstream(answer(after=(finish := threading.Event())))
     gateway = limited(rig, upstream, {"wait": "60s"}, waiting=2)
