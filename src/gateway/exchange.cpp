@@ -11,8 +11,8 @@ namespace {
 
 using request::Outcome;
 
-// A body that is held in memory must come this fast in each body_timeout, so that a trickle cannot
-// hold the memory for hours.
+// A body that is held in memory must come this fast in each body_timeout, so that a byte now and
+// then is not enough to keep the memory.
 constexpr std::size_t collected_body_pace = 16 << 10;
 
 }  // namespace
@@ -101,7 +101,7 @@ void Exchange::on_client_gone() {
   if (!admission_.claim) return finish();
   if (relaying_) {
     link_->stream().resume_input();
-    begin_lingering();
+    begin_lingering(admission_.route->timeout + admission_.route->linger);
   }
 }
 

@@ -74,7 +74,7 @@ class Exchange final : public std::enable_shared_from_this<Exchange>,
   void on_upstream_failure(std::string_view cause) override;
   void watch_silence();
   void on_deadline();
-  void begin_lingering();
+  void begin_lingering(Duration at_most);
   void give_up(request::Outcome outcome);
   void refuse(request::Outcome outcome, std::string_view reason = {});
   void drop_upstream();

@@ -28,7 +28,8 @@ void Exchange::on_upstream_failure(std::string_view cause) {
   give_up(link_->has_sent() ? Outcome::upstream_failed : Outcome::upstream_unreachable);
 }
 
-// Called on any progress. A claim's `timeout` and `linger` are not put off by it.
+// Called on any progress. It puts off a claim's `timeout` and `linger` only while the answer
+// streams.
 void Exchange::watch_silence() {
   if (!link_ || lingering_) return;
   const request::Route* route = admission_.route;
@@ -57,12 +58,12 @@ void Exchange::on_deadline() {
     return give_up(Outcome::upstream_timeout);
   }
   refuse(Outcome::upstream_timeout);
-  begin_lingering();
+  begin_lingering(admission_.route->linger);
 }
 
-void Exchange::begin_lingering() {
+void Exchange::begin_lingering(Duration at_most) {
   lingering_ = true;
-  deadline_.set(admission_.route->linger);
+  deadline_.set(at_most);
 }
 
 void Exchange::cut() {

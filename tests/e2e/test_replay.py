@@ -1,5 +1,8 @@
 """A replay is the first answer, whatever its form."""
+import socket
+import struct
 import threading
+import time
 
 import pytest
 
@@ -95,3 +98,16 @@ def test_a_guarded_event_stream_flows_and_is_replayed_whole(rig):
         go_on.set()
         assert [client.read_chunk(), client.read_chunk()] == [b"data: 2\n\n", b""]
         assert client.send(KEYED).read_answer().body == b"data: 1\n\ndata: 2\n\n"
+
+
+def test_a_client_that_leaves_a_guarded_stream_cancels_nothing(rig):
+    go_on = threading.Event()
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
+    upstream = rig.upstream(in_two_parts(head, b"data: 1\n\n", go_on, b"data: 2\n\n"))
+    gateway = rig.gateway(upstream, linger="0s", caller="none")
+    with gateway.wire().send(KEYED) as client:
+        client.read_head()
+        client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    time.sleep(0.2)  # time to give up wrongly
+    go_on.set()
+    assert gateway.post_until("replayed", "k", body="").body == b"data: 1\n\ndata: 2\n\n"
