@@ -24,9 +24,13 @@ std::size_t UpstreamPool::choose(std::optional<std::size_t> failed) {
   if (size() == 1) return 0;
   const TimePoint now = Clock::now();
   const std::size_t first = failed.value_or(last_chosen_) + 1;
-  std::size_t skipped = 0;
-  while (skipped < size() && targets_[(first + skipped) % size()].avoid_until > now) ++skipped;
-  return last_chosen_ = (first + skipped) % size();
+  std::size_t best = first % size();
+  for (std::size_t step = 1; step < size(); ++step) {
+    if (!failed && targets_[best].avoid_until <= now) break;
+    const std::size_t next = (first + step) % size();
+    if (targets_[next].avoid_until < targets_[best].avoid_until) best = next;
+  }
+  return last_chosen_ = best;
 }
 
 LinkPtr UpstreamPool::take(std::size_t target) {

@@ -23,7 +23,8 @@ class UpstreamPool {
   std::size_t size() const { return targets_.size(); }
   const std::string& authority_of(std::size_t target) const { return targets_[target].authority; }
 
-  // The next in turn, or the next after one that just failed. Those that failed lately come last.
+  // The next in turn that has not failed lately. After a failure, the one that failed longest ago,
+  // so that a request tries each before any again.
   std::size_t choose(std::optional<std::size_t> failed);
 
   // An idle connection that the upstream has not closed, or null.

@@ -273,6 +273,16 @@ def test_upstreams_take_turns_and_a_dead_one_is_passed_over(rig):
     assert (one.runs, two.runs) == (5, 5)
 
 
+def test_an_upstream_that_was_passed_over_is_tried_when_the_others_fail(rig):
+    one, two, port = rig.upstream(), rig.upstream(), free_port()
+    gateway = rig.gateway([one.url, two.url, f"http://127.0.0.1:{port}"], {"threads": 1})
+    assert {gateway.post(f"k{number}").status for number in range(3)} == {201}
+    one.close()
+    two.close()
+    three = rig.upstream(port=port)
+    assert gateway.post("k").status == 201 and three.runs == 1
+
+
 @pytest.mark.parametrize("target", ["/orders", "/other"])
 def test_a_request_that_was_sent_goes_to_no_second_upstream(rig, target):
     one, two = rig.upstream(raw(b"")), rig.upstream(raw(b""))
