@@ -10,7 +10,9 @@ using wire::append_header;
 
 // What a proxy in front says about the client. CGI-style servers read '_' as '-'.
 bool describes_the_client(std::string_view name) {
-  return istarts_with(name, "X-Forwarded-") || istarts_with(name, "X_Forwarded_") ||
+  const auto is_dash = [name](std::size_t at) { return name[at] == '-' || name[at] == '_'; };
+  return (name.size() > 11 && is_dash(1) && is_dash(11) && istarts_with(name, "X") &&
+          iequals(name.substr(2, 9), "Forwarded")) ||
          iequals(name, "Forwarded");
 }
 

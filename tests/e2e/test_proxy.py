@@ -65,7 +65,9 @@ def test_hop_by_hop_and_reserved_headers_stay_behind(rig):
     upstream = rig.upstream()
     rig.gateway(upstream).send("GET", "/a/../b?x=%2F+", headers={
         "Connection": "X-Hop, Host", "X-Hop": "1", "Keep-Alive": "5", "TE": "gzip", "Host": "shop",
-        "Proxy-Authorization": "p", "onceguard-key": "forged", "X-Kept": "yes"})
+        "Proxy-Authorization": "p", "onceguard-key": "forged", "X-Kept": "yes",
+        "Onceguard_Attempt": "9", "X_Forwarded_For": "a", "x_forwarded-for": "b",
+        "X-Forwarded_Host": "c"})
     request = upstream.requests[0]
     assert request.target == "/a/../b?x=%2F+"
     assert dict(request.headers) == {
