@@ -206,8 +206,9 @@ void Connection::abort() {
 void Connection::close() {
   if (std::exchange(state_, State::closed) == State::closed) return;
   deadline_.clear();
-  // Such an answer would look whole after an orderly close.
-  if (answer_.ends_at_close) stream_->reset_on_close();
+  // After an orderly close, an answer without a length would look whole, also one that has ended
+  // here but has not all gone.
+  if (answer_.ends_at_close || stream_->unsent() > 0) stream_->reset_on_close();
   stream_.reset();
   drop_handler();
   server_.retire(*this);

@@ -148,8 +148,10 @@ def test_time_for_an_idle_connection(rig):
 
 def test_a_client_that_never_reads_is_dropped(rig):
     upstream = rig.upstream(answer(body=bytes(100_000_000)))
-    with limited(rig, upstream, body_timeout="1s").wire().send(GET):
+    with limited(rig, upstream, body_timeout="1s").wire().send(GET) as client:
         wait_for(lambda: upstream.closed == 1, "the download to be given up")
+        with pytest.raises(ConnectionResetError):
+            client.read_answer()
 
 
 def test_time_for_a_silent_upstream(rig):
