@@ -66,7 +66,7 @@ bool UpstreamLink::read_step() {
       user_->on_answer_lull();
       break;
     case Event::malformed:
-      on_failure("the answer is not valid HTTP/1.1");
+      on_failure("the answer is not valid HTTP/1.1: " + parser_.flaw());
       break;
     case Event::too_large:
       on_failure("the answer's header is over limits.header_size");

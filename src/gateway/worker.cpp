@@ -53,7 +53,7 @@ void Worker::serve(wire::Connection& connection, wire::Head head) {
   std::make_shared<Exchange>(exchanges_, generation_, connection, std::move(head))->start();
 }
 
-http::Answer Worker::refusal_for(wire::Fault fault, http::Headers headers) {
+http::Answer Worker::refusal_for(wire::Fault fault, std::string_view flaw, http::Headers headers) {
   const auto refuse = [&](request::Outcome outcome, std::string_view reason) {
     return generation_->gate.refuse({}, {.headers = headers}, outcome, reason);
   };
@@ -68,7 +68,7 @@ http::Answer Worker::refusal_for(wire::Fault fault, http::Headers headers) {
     case wire::Fault::malformed:
       break;
   }
-  return refuse(request::Outcome::bad_request, {});
+  return refuse(request::Outcome::bad_request, flaw);
 }
 
 }  // namespace onceguard::gateway

@@ -46,7 +46,8 @@ class Worker final : private wire::Service {
 
  private:
   void serve(wire::Connection& connection, wire::Head head) override;
-  http::Answer refusal_for(wire::Fault fault, http::Headers headers) override;
+  http::Answer refusal_for(wire::Fault fault, std::string_view flaw,
+                           http::Headers headers) override;
 
   net::Loop& loop_;
   Shared& shared_;

@@ -118,7 +118,7 @@ bool Connection::read_step() {
       handler->on_request_end();
       break;
     case Parser::Event::malformed:
-      refuse(Fault::malformed);
+      refuse(Fault::malformed, parser_.flaw());
       break;
     case Parser::Event::too_large:
       refuse(Fault::head_too_large);
@@ -131,7 +131,8 @@ void Connection::begin_request() {
   Head head = parser_.take_head();
   answer_ = {
       .to_http11 = head.is_http11, .to_head = head.method == "HEAD", .keep_alive = head.keep_alive};
-  if (!normalise_request(head)) return refuse(Fault::malformed);
+  const std::string_view flaw = normalise_request(head);
+  if (!flaw.empty()) return refuse(Fault::malformed, flaw);
   pace_ = 1;
   const bool has_body = head.has_body;
   // Without a body the request is whole, even if its answer comes before serve() returns.
@@ -143,7 +144,9 @@ void Connection::begin_request() {
 
 void Connection::on_starved() {
   const bool is_between_requests = state_ != State::body && stream_->input().empty();
-  if (input_ended_) return is_between_requests ? enter(State::closing) : refuse(Fault::malformed);
+  if (input_ended_) {
+    return is_between_requests ? enter(State::closing) : refuse(Fault::malformed, "cut short");
+  }
   if (state_ == State::idle && !is_between_requests) enter(State::head);
 }
 

@@ -70,7 +70,7 @@ class Connection final : private net::Stream::Handler {
   void begin_request();
   void on_starved();
   // Ends the connection with a refusal, unless an answer has begun.
-  void refuse(Fault fault);
+  void refuse(Fault fault, std::string_view flaw = {});
 
   void enter(State state);
   void restart_deadline();

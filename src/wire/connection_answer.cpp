@@ -90,9 +90,9 @@ void Connection::send_answer(const http::Answer& answer) {
   end_answer();
 }
 
-void Connection::refuse(Fault fault) {
+void Connection::refuse(Fault fault, std::string_view flaw) {
   if (answer_.begun) return close();
-  const http::Answer refusal = server_.service_.refusal_for(fault, request_headers_);
+  const http::Answer refusal = server_.service_.refusal_for(fault, flaw, request_headers_);
   drop_handler();
   answer_.keep_alive = false;
   send_answer(refusal);

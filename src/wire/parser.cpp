@@ -99,6 +99,7 @@ class Parser::Impl {
   virtual bool ends_at_close() const = 0;
 
   Collected collected;
+  std::string flaw;
   std::size_t head_limit = 0;
   bool no_body = false;
 };
@@ -134,12 +135,19 @@ class Reader final : public Parser::Impl {
   }
 
   // So that a client that speaks something else is told at once, not at the time-out.
-  static bool cannot_become_a_head(std::string_view start) {
+  bool cannot_become_a_head(std::string_view start) {
     if (!is_request || start.empty() || start == "\r") return false;
     Collected unused{.head_text = start};
     error_code error;
     BeastParser<is_request>{unused}.put(boost::asio::buffer(start), error);
-    return error && error != beast::http::error::need_more;
+    if (!error || error == beast::http::error::need_more) return false;
+    flaw = error.message();
+    return true;
+  }
+
+  bool reject(std::string why) {
+    flaw = std::move(why);
+    return false;
   }
 
   // Some servers end the status line without the space that Beast insists on.
@@ -162,15 +170,16 @@ class Reader final : public Parser::Impl {
     parser.skip(no_body);
     error_code error;
     parser.put(boost::asio::buffer(collected.head_text), error);
-    if (error || !parser.is_header_done()) return false;
+    if (error || !parser.is_header_done()) return reject(error.message());
     if (const auto length = parser.content_length()) head.content_length = *length;
     head.chunked = parser.chunked();
     head.has_body = !parser.is_done();
     head.keep_alive = parser.keep_alive();
     until_close_ = parser.need_eof();
-    if (!is_request && head.status < 100) return false;
+    if (!is_request && head.status < 100) return reject("bad status");
     return !collected.has_transfer_encoding ||
-           (head.is_http11 && head.chunked && !collected.has_other_coding);
+           (head.is_http11 && head.chunked && !collected.has_other_coding) ||
+           reject("bad Transfer-Encoding");
   }
 
   Step read_body(std::string_view input) {
@@ -184,7 +193,10 @@ class Reader final : public Parser::Impl {
       if (error == beast::http::error::need_more) {
         return rest.size() < head_limit ? step : Step{Event::too_large};
       }
-      if (error) return {Event::malformed};
+      if (error) {
+        flaw = error.message();
+        return {Event::malformed};
+      }
       if (!collected.body.empty()) return {Event::body, step.consumed, collected.body};
     }
     beast_.reset();
@@ -216,6 +228,10 @@ Parser::Step Parser::next(std::string_view input) {
 
 Head Parser::take_head() {
   return std::move(impl_->collected.head);
+}
+
+const std::string& Parser::flaw() const {
+  return impl_->flaw;
 }
 
 void Parser::expect_no_body(bool no_body) {

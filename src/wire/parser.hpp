@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "wire/head.hpp"
@@ -29,6 +30,8 @@ class Parser {
   Step next(std::string_view input);
   // After Event::head.
   Head take_head();
+  // After Event::malformed: what is wrong. It never quotes the input.
+  const std::string& flaw() const;
 
   // The answers that follow are to a HEAD request, or not.
   void expect_no_body(bool no_body);

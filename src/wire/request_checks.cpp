@@ -31,18 +31,17 @@ bool rewrite_absolute_target(Head& head) {
 
 }  // namespace
 
-bool normalise_request(Head& head) {
+std::string_view normalise_request(Head& head) {
   int hosts = 0;
   for (const http::Header& header : head.headers) {
-    if (is_host_header(header) && (++hosts > 1 || !is_authority(header.value))) return false;
+    if (is_host_header(header) && (++hosts > 1 || !is_authority(header.value))) return "bad Host";
   }
+  if (hosts == 0 && head.is_http11) return "no Host";
+  if (head.method == "CONNECT") return "CONNECT is not served";
   // Servers differ on where a path with '#' ends, which could get it around its route.
-  if ((hosts == 0 && head.is_http11) || head.method == "CONNECT" ||
-      head.target.find('#') != std::string_view::npos) {
-    return false;
-  }
-  if (head.target == "*") return head.method == "OPTIONS";
-  return head.target.starts_with('/') || rewrite_absolute_target(head);
+  if (head.target.find('#') != std::string_view::npos) return "# in the target";
+  if (head.target.starts_with('/') || (head.target == "*" && head.method == "OPTIONS")) return {};
+  return rewrite_absolute_target(head) ? "" : "bad target";
 }
 
 bool expects_continue(const Head& request) {

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <string_view>
+
 #include "wire/head.hpp"
 
 namespace onceguard::wire {
 
 // Checks Host and the target, and turns "http://host/path" into a Host and a path, so that what is
-// matched against routes is what the upstream gets. False if the request is malformed.
-bool normalise_request(Head& head);
+// matched against routes is what the upstream gets. Gives what is wrong, or nothing.
+std::string_view normalise_request(Head& head);
 
 bool expects_continue(const Head& request);
 

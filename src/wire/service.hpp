@@ -34,8 +34,8 @@ class Service {
  public:
   // Must attach a handler to the connection.
   virtual void serve(Connection& connection, Head head) = 0;
-  // `headers` are the request's, if it got that far.
-  virtual http::Answer refusal_for(Fault fault, http::Headers headers) = 0;
+  // `flaw` says what is malformed. `headers` are the request's, if it got that far.
+  virtual http::Answer refusal_for(Fault fault, std::string_view flaw, http::Headers headers) = 0;
 
  protected:
   ~Service() = default;

@@ -87,7 +87,8 @@ class SimpleServer::Impl final : public Service {
     std::make_shared<WholeRequest>(connection, std::move(head), max_body_, handler_)->start();
   }
 
-  http::Answer refusal_for(Fault fault, http::Headers /*headers*/) override {
+  http::Answer refusal_for(Fault fault, std::string_view /*flaw*/,
+                           http::Headers /*headers*/) override {
     if (fault == Fault::head_too_large) return problem(431, "header_too_large");
     if (fault == Fault::too_slow) return problem(408, "request_timeout");
     if (fault == Fault::too_many_connections) return problem(503, "overloaded");

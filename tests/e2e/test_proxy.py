@@ -159,27 +159,45 @@ def test_a_client_that_closes_its_side_still_gets_its_answer(rig):
         assert client.is_at_end()
 
 
-@pytest.mark.parametrize("malformed", [
-    b"hello\r\n", b"\x16\x03\x01\x02\x00", b"GET / HTTP/1.1\nHost: shop\n\n",
-    b"GET / HTTP/1.1\r\n\r\n",
-    b"GET / HTTP/2.0\r\nHost: shop\r\n\r\n", b"GET page HTTP/1.1\r\nHost: shop\r\n\r\n",
-    b"POST /orders#x HTTP/1.1\r\nHost: shop\r\n\r\n",
-    b"CONNECT shop:80 HTTP/1.1\r\nHost: shop\r\n\r\n",
-    PUT + b"Host: other\r\n\r\n", PUT + b"Name : value\r\n\r\n", PUT + b"Name: a\0b\r\n\r\n",
-    PUT + b"Content-Length: -1\r\n\r\n", PUT + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab",
-    PUT + b"Content-Length: 5\r\n" + CHUNKED + b"0\r\n\r\n",
-    PUT + b"Transfer-Encoding: gzip\r\nContent-Length: 0\r\n\r\n",
-    PUT + b"Transfer-Encoding: chunked, gzip\r\n\r\n0\r\n\r\n",
-    PUT + b"Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n",
-    PUT + b"Transfer-Encoding: identity\r\n" + CHUNKED + b"0\r\n\r\n",
-    b"PUT / HTTP/1.0\r\n" + CHUNKED + b"0\r\n\r\n",
-    ORDER + CHUNKED + b"zz\r\n", ORDER + CHUNKED + b"1\r\nabc\r\n0\r\n\r\n"])
-def test_a_malformed_request_gets_400_and_harms_nothing(rig, malformed):
+MALFORMED = {
+    "bad method": [b"hello\r\n", b"\x16\x03\x01\x02\x00"],
+    "bad version": [b"GET / HTTP/1.1\nHost: shop\n\n", b"GET / HTTP/2.0\r\nHost: shop\r\n\r\n"],
+    "bad target": [b"GET page HTTP/1.1\r\nHost: shop\r\n\r\n", GET.replace(b"/page", b"*")],
+    "# in the target": [b"POST /orders#x HTTP/1.1\r\nHost: shop\r\n\r\n"],
+    "CONNECT is not served": [b"CONNECT shop:80 HTTP/1.1\r\nHost: shop\r\n\r\n"],
+    "no Host": [b"GET / HTTP/1.1\r\n\r\n"],
+    "bad Host": [PUT + b"Host: other\r\n\r\n"],
+    "bad field": [PUT + b"Name : value\r\n\r\n"],
+    "bad value": [PUT + b"Name: a\0b\r\n\r\n", PUT + b"Name: a\nOther: b\r\n\r\n"],
+    "Content-Length": [PUT + b"Content-Length: -1\r\n\r\n",
+                       PUT + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab"],
+    "bad Transfer-Encoding": [
+        PUT + b"Content-Length: 5\r\n" + CHUNKED + b"0\r\n\r\n",
+        PUT + b"Transfer-Encoding: gzip\r\nContent-Length: 0\r\n\r\n",
+        PUT + b"Transfer-Encoding: chunked, gzip\r\n\r\n0\r\n\r\n",
+        PUT + b"Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n",
+        PUT + b"Transfer-Encoding: identity\r\n" + CHUNKED + b"0\r\n\r\n",
+        b"PUT / HTTP/1.0\r\n" + CHUNKED + b"0\r\n\r\n"],
+    "bad chunk": [ORDER + CHUNKED + b"zz\r\n", ORDER + CHUNKED + b"1\r\nabc\r\n0\r\n\r\n"]}
+
+
+@pytest.mark.parametrize("reason, malformed", [
+    (reason, request) for reason, requests in MALFORMED.items() for request in requests])
+def test_a_malformed_request_gets_400_and_harms_nothing(rig, reason, malformed):
     gateway = rig.gateway(upstream := rig.upstream())
     with gateway.wire().send(malformed) as client:
-        assert client.read_answer().json()["status"] == 400
+        refusal = client.read_answer()
+        assert refusal.status == 400 and reason in refusal.json()["reason"]
         assert client.is_at_end()
     assert gateway.post("k").json() == {"run": 1} and upstream.runs == 1
+
+
+def test_a_guarded_request_that_is_cut_short_never_runs(rig):
+    gateway = rig.gateway(upstream := rig.upstream(), caller="none")
+    with gateway.wire().send(ORDER + b"Content-Length: 2\r\n\r\n{") as client:
+        client.socket.shutdown(socket.SHUT_WR)
+        assert client.read_answer().json()["reason"] == "cut short"
+    assert gateway.post("k").outcome == "executed" and upstream.runs == 1
 
 
 def test_an_answer_cut_short_does_not_look_whole(rig):
