@@ -103,10 +103,15 @@ def test_waiting_duplicates(rig):
 
 def test_buffered_bytes(rig):
     gateway = limited(rig, route={"max_body": "100KB"}, buffered="100KB")
+
+    def offer(size):
+        """Sends no body, which could take the holder's room."""
+        with gateway.wire() as client:
+            client.send(ORDER + b"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n" % size)
+            return client.read_answer()
+
     with gateway.wire().send(ORDER + b"Content-Length: 60001\r\n\r\n" + b"x" * 60_000) as holder:
-        keys = iter(range(10_000))
-        wait_for(lambda: gateway.post(str(next(keys)), "x" * 40_001).outcome == "overloaded",
-                 "the held body to count")
+        wait_for(lambda: offer(40_001).outcome == "overloaded", "the held body to count")
         assert gateway.post("fits", "x" * 40_000).status == 201
         assert holder.send(b"x").read_answer().status == 201
     assert gateway.post("fits-now", "x" * 100_000).status == 201
@@ -137,6 +142,17 @@ def test_a_trickle_does_not_put_the_time_out_off(rig, start):
         assert refusal.result().status == 408
 
 
+@pytest.mark.parametrize("head, piece", [(ORDER, 16384), (b"PUT / HTTP/1.1\r\nHost: shop\r\n", 1)],
+                         ids=["guarded", "unguarded"])
+def test_a_body_that_keeps_moving_may_take_longer_than_the_time_outs(rig, head, piece):
+    with limited(rig, body_timeout="2s", stream_timeout="2s").wire() as client:
+        client.send(head + b"Content-Length: %d\r\n\r\n" % (12 * piece))
+        for _ in range(12):
+            time.sleep(0.2)
+            client.send(bytes(piece))
+        assert client.read_answer().status == 201
+
+
 def test_time_for_an_idle_connection(rig):
     with limited(rig, idle_timeout="2s").wire() as client:
         time.sleep(0.2)
@@ -160,6 +176,22 @@ def test_time_for_a_silent_upstream(rig):
     assert [gateway.send("GET", "/").status for _ in range(2)] == [201, 504]
 
 
+def test_a_stream_lasts_while_it_moves(rig):
+    def ticks(peer, request, run):
+        peer.send(b"HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\n")
+        for _ in range(12):
+            time.sleep(0.2)
+            peer.send(b"x")
+
+    with limited(rig, rig.upstream(ticks), stream_timeout="2s").wire().send(GET) as client:
+        assert client.read_answer().body == b"x" * 12 and client.is_at_end()
+
+
+def test_a_request_without_its_key_has_the_timeout_of_its_route(rig):
+    gateway = rig.gateway(rig.upstream(answer(after=threading.Event())), timeout="1s")
+    assert gateway.post().verdict == (504, "upstream_timeout")
+
+
 def test_time_to_connect(rig):
     """A TLS handshake that is never answered stands in for a host that is away."""
     with socket.create_server(("127.0.0.1", 0)) as mute:
@@ -174,6 +206,9 @@ def test_running_out_of_file_descriptors_is_survived(rig):
     with contextlib.ExitStack() as stack:
         clients = [stack.enter_context(gateway.wire()) for _ in range(100)]
         gateway.wait_for_log("cannot accept")
+        # A connection from before may still close, and free one.
+        resource.prlimit(gateway.process.pid, resource.RLIMIT_NOFILE, (3, 64))
         assert clients[0].send(ORDER + b"\r\n").read_answer().outcome == "upstream_unreachable"
+        resource.prlimit(gateway.process.pid, resource.RLIMIT_NOFILE, (64, 64))
     gateway.post_until("executed", "k")
     assert upstream.runs == 1

@@ -3,6 +3,7 @@ import hashlib
 import shutil
 import ssl
 import subprocess
+import time
 
 import pytest
 
@@ -71,6 +72,15 @@ def test_an_upstream_is_verified_by_its_name(rig):
     upstream = rig.upstream(tls=serving(back))
     gateway = rig.gateway(f"https://localhost:{upstream.port}",
                           {"upstream_tls": {"ca": back["certificate"]}})
+    assert gateway.post("k").status == 201
+
+
+def test_a_slow_handshake_within_connect_timeout_is_awaited(rig):
+    back = make_certificate(rig.dir, "back", "DNS:localhost")
+    context = serving(back)
+    context.sni_callback = lambda *_: time.sleep(0.2)
+    gateway = rig.gateway(f"https://localhost:{rig.upstream(tls=context).port}", {
+        "upstream_tls": {"ca": back["certificate"]}, "limits": {"connect_timeout": "3s"}})
     assert gateway.post("k").status == 201
 
 
