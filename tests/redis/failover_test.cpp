@@ -150,6 +150,13 @@ TEST(RedisCluster, FollowsAFailoverOfTheOnlyNodeThatTheUrlNames) {
     return replica.cli({"CLUSTER", "REPLICATE", primary_id}) == "OK";
   }));
   await_replicas(group.nodes[0], 1);
+  // Primaries vote only for a node that they know as a replica.
+  for (const RedisServer& node : group.nodes) {
+    ASSERT_TRUE(eventually([&] {
+      return node.cli({"CLUSTER", "REPLICAS", primary_id}).find(replica.address()) !=
+             std::string::npos;
+    }));
+  }
   StoreClient store{group.url() + "?timeout=10s&replicas=1"};
   const std::string key = group.key_on(0);
   ASSERT_EQ(status_of(store.run(claim_of(key, "running"))), "applied");
