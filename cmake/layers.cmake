@@ -1,13 +1,6 @@
 # Each layer is a target that names the layers below it, so a dependency that points outward
 # fails to link.
 
-function(onceguard_add_directory directory)
-  file(GLOB list CONFIGURE_DEPENDS ${directory}/CMakeLists.txt)
-  if(list)
-    add_subdirectory(${directory})
-  endif()
-endfunction()
-
 function(onceguard_add_directories_below parent)
   file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
   foreach(list ${lists})

@@ -22,10 +22,14 @@ def digest_of(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
+@functools.cache
+def resolved(folder: Path, name: str) -> Path:
+    return (folder / name).resolve()
+
+
 def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
     listing = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
-    resolve = functools.cache(lambda name: (build / name).resolve())
-    inputs = [[resolve(line.strip()) for line in block.splitlines()[1:]]
+    inputs = [[resolved(build, line.strip()) for line in block.splitlines()[1:]]
               for block in listing.split("\n\n")]
     return {source: files for files in inputs for source in files if source.suffix == ".cpp"}
 

@@ -2,7 +2,6 @@
 
 One client sends new keys one after another, while another asks for page after page.
 """
-import argparse
 import contextlib
 import secrets
 import statistics
@@ -65,18 +64,8 @@ def measure_store(kind: str, records: int, seconds: int) -> None:
                   flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stores", nargs="+", default=["memory", "sqlite", "redis"],
-                        choices=["memory", "sqlite", "redis", "postgres", "mysql"])
-    parser.add_argument("--records", type=int, default=1_000_000)
-    parser.add_argument("--seconds", type=int, default=3)
-    arguments = parser.parse_args()
+def report(stores: list[str]) -> None:
     print("| store | listing | page, p50 | request, p50 | p99 | slowest |")
-    print("|---|---|---|---|---|---|")
-    for kind in arguments.stores:
-        measure_store(kind, arguments.records, arguments.seconds)
-
-
-if __name__ == "__main__":
-    main()
+    print("|---|---|--:|--:|--:|--:|")
+    for kind in stores:
+        measure_store(kind, records=1_000_000, seconds=3)

@@ -13,8 +13,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import listing
 import resources
 import servers
+import sizing
 from chart import bar_chart
 from load import WORKLOADS, Case, Figures, measure
 
@@ -39,6 +41,10 @@ def parse_arguments() -> argparse.Namespace:
                         help="instead: memory under large bodies, idle and slow clients")
     parser.add_argument("--soak", type=int, metavar="MINUTES",
                         help="instead: memory and the SQLite file under a steady load")
+    parser.add_argument("--sizing", action="store_true",
+                        help="instead: bytes per record, and CPU per request in gateway and store")
+    parser.add_argument("--listing", action="store_true",
+                        help="instead: requests while a million records are being listed")
     return parser.parse_args()
 
 
@@ -70,7 +76,8 @@ def compare(contenders: Contenders, case: Case, rounds: int) -> dict[str, Figure
     for _ in range(rounds):
         for name, run in contenders.items():
             samples[name].append(dataclasses.astuple(run(case)))
-    return {name: Figures(*map(statistics.median, zip(*rows))) for name, rows in samples.items()}
+    return {name: Figures(*(statistics.median(column) for column in zip(*rows)))
+            for name, rows in samples.items()}
 
 
 def print_table(case: Case, results: dict[str, Figures]) -> None:
@@ -90,6 +97,10 @@ def main() -> None:
         return resources.report_memory()
     if options.soak:
         return resources.soak(options.soak)
+    if options.sizing:
+        return sizing.report()
+    if options.listing:
+        return listing.report(options.stores)
 
     shapes = [(count, options.bodies[0]) for count in options.connections]
     shapes += [(100, size) for size in options.bodies[1:]]

@@ -55,8 +55,8 @@ def crowd(count: int, greeting: bytes) -> str:
             began = time.perf_counter()
             submit(gateway.port, template, [str(number)])
             times.append((time.perf_counter() - began) * 1e3)
-        return (f"{gateway.megabytes():.0f} MB; other requests take "
-                f"{statistics.median(times):.1f} ms at the median")
+        size = gateway.megabytes()
+    return f"{size:.0f} MB; other requests take {statistics.median(times):.1f} ms at the median"
 
 
 def report_memory() -> None:
