@@ -145,8 +145,8 @@ class Reader final : public Parser::Impl {
     return true;
   }
 
-  bool reject(std::string why) {
-    flaw = std::move(why);
+  bool reject(std::string_view why) {
+    flaw = why;
     return false;
   }
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import stores
 from drill import drill
-from history import History, Verdict, check
+from history import History, Verdict
 from network import Network
 from programs import BINARY
 from replicated import Cluster, Sentinel
@@ -53,7 +53,10 @@ def argument_parser() -> argparse.ArgumentParser:
                         help="only this kind, such as 'gateway killed'; may be repeated")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000),
                         help="repeats the faults of an earlier run, though not their timing")
-    parser.add_argument("--drill", action="store_true",
+    parser.set_defaults(run=run_faults)
+    parser.add_argument("--each", action="store_const", dest="run", const=run_each_fault,
+                        help="instead, show what each fault does in a run of its own")
+    parser.add_argument("--drill", action="store_const", dest="run", const=run_drills,
                         help="instead, time the answers while the store is killed or frozen")
     return parser
 
@@ -88,9 +91,7 @@ def run_faults(name: str, options: argparse.Namespace, folder: Path) -> Counter[
         if not set(options.fault or []) <= set(known):
             argument_parser().error(f"the faults of {name} are: {', '.join(known)}")
         trial.run(options.requests, options.faults, options.fault or known)
-        history = trial.site.network.call(
-            lambda: History(trial.history.runs.copy(), trial.history.answers.copy()))
-    verdict = check(history)
+        history, verdict = trial.verdict()
     totals = Counter(requests=len(history.answers), keys=verdict.operations,
                      faults=trial.faults_made.total(), held=verdict.held,
                      violations=sum(map(len, verdict.violations.values())))
@@ -99,6 +100,22 @@ def run_faults(name: str, options: argparse.Namespace, folder: Path) -> Counter[
     print(f"  answers: {tally(verdict.outcomes)}")
     print(f"  held keys whose work did run: {verdict.held_after_running:,}", flush=True)
     report_violations(history, verdict)
+    return totals
+
+
+def run_each_fault(name: str, options: argparse.Namespace, folder: Path) -> Counter[str]:
+    totals = Counter(faults=0, violations=0)
+    with trial_on(name, options.seed, folder) as trial:
+        faults = [each for each in trial.fault_names() if each in (options.fault or [each])]
+    for fault in faults:
+        (folder / fault).mkdir(exist_ok=True)
+        with trial_on(name, options.seed, folder / fault) as trial:
+            trial.run_one(fault)
+            history, verdict = trial.verdict()
+        print(f"{name}, {fault}: refused {verdict.outcomes['store_unavailable']:,}, "
+              f"held {verdict.held}", flush=True)
+        report_violations(history, verdict)
+        totals.update(faults=1, violations=sum(map(len, verdict.violations.values())))
     return totals
 
 
@@ -121,7 +138,7 @@ def main() -> int:
     print(f"seed {options.seed}; if the run fails, its logs stay in {folder}", flush=True)
     totals: Counter[str] = Counter()
     for name in options.store or SAFE:
-        totals.update((run_drills if options.drill else run_faults)(name, options, folder))
+        totals.update(options.run(name, options, folder))
     print(f"in all: {tally(totals)}")
     if totals["violations"]:
         return 1

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from history import History
+from history import History, Verdict, check
 from programs import Gateway, frozen, killed
 from stores import Fault, Site, Store
 from traffic import LEASE_SECONDS, Upstream, Workload, start_clients
@@ -50,6 +50,19 @@ class Trial:
         self._serve_until(requests)
         self._ask_for_every_key()
 
+    def run_one(self, name: str) -> None:
+        """One fault alone, at its longest."""
+        start_clients(self.site.network, self._workload, [each.port for each in self.gateways])
+        self._serve_until(2000)
+        self._suffer([name], max(FAULT_SECONDS))
+        self._serve_until(0)
+        self._ask_for_every_key()
+
+    def verdict(self) -> tuple[History, Verdict]:
+        history = self.site.network.call(
+            lambda: History(self.history.runs.copy(), self.history.answers.copy()))
+        return history, check(history)
+
     def _shuffled_forever(self, names: list[str]) -> Iterator[str]:
         while True:
             yield from self.site.chance.sample(names, len(names))
@@ -66,10 +79,13 @@ class Trial:
         companions = [other for other in self._gateway_faults if other in allowed]
         if name in self.store.faults and companions and chance.random() < 0.3:
             names.append(chance.choice(companions))
+        self._suffer(names, chance.choice(FAULT_SECONDS))
+
+    def _suffer(self, names: list[str], seconds: float) -> None:
         with ExitStack() as faults:
             for each in names:
                 faults.enter_context((self._gateway_faults | self.store.faults)[each]())
-            time.sleep(chance.choice(FAULT_SECONDS))
+            time.sleep(seconds)
         self.faults_made.update(names)
         self.store.settle()
 

@@ -49,10 +49,10 @@ class MysqlConnection final : public sql::Connection {
   void set_up_session(unsigned timeout_seconds) {
     const std::string wait = std::to_string(std::max(timeout_seconds, 2U));
     const std::vector<sql::Row> rows = query(concat(
-        {"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET SESSION autocommit = 1,"
-         " completion_type = 0, sql_select_limit = 18446744073709551615,"
-         " sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', wait_timeout = ",
-         wait, ", net_read_timeout = ", wait, ", net_write_timeout = ", wait,
+        {"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET SESSION autocommit = 1,",
+         " completion_type = 0, sql_select_limit = 18446744073709551615,",
+         " sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', wait_timeout = ", wait,
+         ", net_read_timeout = ", wait, ", net_write_timeout = ", wait,
          ", innodb_lock_wait_timeout = ", std::to_string(timeout_seconds),
          "; SELECT @@max_allowed_packet, @@read_only"}));
     longest_query_ = parse_integer<std::size_t>(rows.at(0).at(0)).value_or(longest_query_);

@@ -24,10 +24,9 @@ sql::Dialect dialect_for(const sql::ServerSettings& settings) {
       // A text key would ignore letter case and trailing spaces.
       .create_table = concat({"CREATE TABLE IF NOT EXISTS ", table, " (record_key VARBINARY(",
                               std::to_string(sql::longest_key),
-                              ") NOT NULL PRIMARY KEY, value LONGBLOB NOT NULL,"
-                              " expires_at BIGINT NOT NULL, KEY (expires_at))"
-                              " ENGINE = InnoDB COMMENT = '",
-                              sql::schema_mark, "'"}),
+                              ") NOT NULL PRIMARY KEY, value LONGBLOB NOT NULL,",
+                              " expires_at BIGINT NOT NULL, KEY (expires_at))",
+                              " ENGINE = InnoDB COMMENT = '", sql::schema_mark, "'"}),
       .find_lax_setting =
           "SELECT 'innodb_flush_log_at_trx_commit' FROM DUAL "
           "WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)",

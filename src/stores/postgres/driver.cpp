@@ -38,11 +38,10 @@ sql::Dialect dialect_for(const Settings& settings) {
       .read_schema_mark = concat({"SELECT obj_description(oid, 'pg_class') FROM pg_class "
                                   "WHERE oid = to_regclass('",
                                   table, "')"}),
-      .create_table = concat({"BEGIN; CREATE TABLE ", table,
-                              " (record_key bytea PRIMARY KEY, value bytea NOT NULL,"
-                              " expires_at bigint NOT NULL); CREATE INDEX ON ",
-                              table, " (expires_at); COMMENT ON TABLE ", table, " IS '",
-                              sql::schema_mark, "'; COMMIT"}),
+      .create_table = concat(
+          {"BEGIN; CREATE TABLE ", table, " (record_key bytea PRIMARY KEY, value bytea NOT NULL,",
+           " expires_at bigint NOT NULL); CREATE INDEX ON ", table,
+           " (expires_at); COMMENT ON TABLE ", table, " IS '", sql::schema_mark, "'; COMMIT"}),
       .find_lax_setting =
           "SELECT name FROM unnest(ARRAY['fsync', 'synchronous_commit']) AS name "
           "WHERE current_setting(name) = 'off'",
