@@ -177,8 +177,8 @@ TEST_P(StoreContract, OneOfManyRacingWritersWinsEachKey) {
     std::mt19937 random{7};
     for (int racer = 0; racer < 8; ++racer) {
       // Each in another order, which would deadlock a store that locks keys as they come.
-      std::vector<std::string> names;
-      for (int i = 0; i < keys; ++i) names.push_back(prefix + std::to_string(i));
+      std::vector<std::string> names(keys);
+      for (int i = 0; i < keys; ++i) names[i] = prefix + std::to_string(i);
       std::shuffle(names.begin(), names.end(), random);
       for (const std::string& name : names) {
         Command command = swapping ? swap_of(name, "first", "second") : insert_of(name, "first");
@@ -261,6 +261,7 @@ TEST_P(StoreContract, AScanListsEveryKeyThatLivesThroughIt) {
     for (const auto& entry : page.entries) listed.insert(entry.key);
     if (++pages > 5) continue;
     std::vector<Command> changes;
+    changes.reserve(keys);
     for (int i = 0; i < keys; ++i) {
       changes.push_back(swap_of(prefix + "stays" + std::to_string(i), "x", "x", an_hour / pages));
     }
