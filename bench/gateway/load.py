@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from servers import HERE, Counter, Server, scratch_folder
+from waiting import wait_for
 
 # How many different keys each workload uses.
 WORKLOADS = {"first": 10**15, "replay": 200, "storm": 1}
@@ -61,6 +62,8 @@ def measure(contender: Server, upstream: Server, case: Case, seconds: int,
     template, keys = request_template(path_prefix, case.body_size), WORKLOADS[case.workload]
     prefix = secrets.token_hex(8) + "-"
     counter = Counter(upstream)
+    # Requests that the last load dropped may still be on their way.
+    wait_for(lambda: counter.is_still(0.1), "the upstream to be idle")
     if case.workload == "replay":
         submit(contender.port, template, (f"{prefix}{number}" for number in range(keys)))
     cpu_before = contender.cpu_seconds()

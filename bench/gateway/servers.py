@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,3 +112,7 @@ class Counter:
             total = int(connection.getresponse().read().splitlines()[2].split()[2])
         count, self._last = total - self._last - 1, total
         return count
+
+    def is_still(self, seconds: float) -> bool:
+        time.sleep(seconds)
+        return self.take() == 0
