@@ -58,7 +58,8 @@ Seconds cpu_time() {
 // Lives on the loop.
 class Load {
  public:
-  Load(core::Store& store, const Plan& plan) : store_(store), plan_(plan), keys_(plan.in_flight) {}
+  Load(net::Loop& loop, core::Store& store, const Plan& plan)
+      : loop_(loop), store_(store), plan_(plan), keys_(plan.in_flight) {}
 
   std::future<Figures> start() {
     for (std::string& key : keys_) begin_request(key);
@@ -82,7 +83,7 @@ class Load {
                          .starts_work = true};
     store_.submit(insert, [this, &key](const Reply& reply) {
       note(reply);
-      plan_.only_inserts ? begin_request(key) : complete(key);
+      plan_.only_inserts ? begin_next(key) : complete(key);
     });
   }
 
@@ -90,8 +91,13 @@ class Load {
     store_.submit({Command::Kind::swap, key, running_, true, done_, plan_.lifetime},
                   [this, &key](const Reply& reply) {
                     note(reply);
-                    begin_request(key);
+                    begin_next(key);
                   });
+  }
+
+  // The memory store answers before submit() returns, so a direct call would recurse without end.
+  void begin_next(std::string& key) {
+    loop_.post([this, &key] { begin_request(key); });
   }
 
   void note(const Reply& reply) {
@@ -110,6 +116,7 @@ class Load {
     finished_.set_value(figures_);
   }
 
+  net::Loop& loop_;
   core::Store& store_;
   const Plan plan_;
   std::vector<std::string> keys_;
@@ -127,7 +134,7 @@ class Load {
 Figures run(net::LoopThread& thread, core::Store& store, const Plan& plan) {
   std::optional<Load> load;
   std::future<Figures> figures;
-  thread.call([&] { figures = load.emplace(store, plan).start(); });
+  thread.call([&] { figures = load.emplace(thread.loop(), store, plan).start(); });
   figures.wait();
   thread.call([&] { load.reset(); });
   return figures.get();
