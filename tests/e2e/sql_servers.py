@@ -9,26 +9,17 @@ A server dies with the thread that started it.
 import abc
 import contextlib
 import os
-import random
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 from typing import Self
 
+from waiting import free_port
+
 NOBODY = 65534
-
-
-def _free_port() -> int:
-    """A port below the range of outgoing connections, so it stays free during a restart."""
-    while True:
-        port = random.SystemRandom().randrange(10_000, 20_000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            return port
 
 
 def _output_of(command: list[str]) -> str:
@@ -44,7 +35,7 @@ class SqlServer(abc.ABC):
     _crash_signal: signal.Signals
 
     def __init__(self) -> None:
-        self.port = _free_port()
+        self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="onceguard-test-"))
         self._process: subprocess.Popen[bytes] | None = None
         try:
