@@ -18,6 +18,8 @@ namespace onceguard::config {
 struct Upstream {
   net::Endpoint endpoint;
   bool tls = false;
+  // h2c://, which is HTTP/2 without TLS. With TLS, the version is negotiated.
+  bool is_h2c = false;
 
   bool operator==(const Upstream&) const = default;
 };

@@ -16,8 +16,8 @@ namespace onceguard::http {
 inline constexpr int switching_protocols = 101;
 
 // Carries one request at a time to an upstream, in any version of HTTP. In HTTP/1 it is a whole
-// connection. A request is begin_head, add_header..., end_head, and then send_body... and end_body
-// if more of its body follows.
+// connection, and in HTTP/2 a part of one. A request is begin_head, add_header..., end_head, and
+// then send_body... and end_body if more of its body follows.
 class Channel {
  public:
   class User {
@@ -27,11 +27,17 @@ class Channel {
     virtual void on_answer_body(std::string_view piece) = 0;
     virtual void flush_answer() {}
     virtual void on_upstream_drained() {}
-    // Each of these three is the last call.
+    virtual void on_answer_trailers(Head /*trailers*/) {}
+    // Each of these four is the last call.
     virtual void on_answer_end() = 0;
     virtual void on_upstream_failure(std::string_view cause) = 0;
     // Only with Sending::checks_open: the channel was closed, and none of the request was sent.
     virtual void on_stale() {}
+    // Only from a multiplexed channel: it is certain that the upstream did not act on the request,
+    // so it may be sent again. `body` is all that the channel was given of it.
+    virtual void on_declined(std::string /*body*/, std::string_view cause) {
+      on_upstream_failure(cause);
+    }
 
    protected:
     ~User() = default;
@@ -71,6 +77,8 @@ class Channel {
   // Ends the channel and all its calls.
   virtual void close() = 0;
 
+  // Whether other channels share its connection. Then it needs no Sending::checks_open.
+  virtual bool is_multiplexed() const { return false; }
   // After an answer's end: whether another request may follow.
   virtual bool is_reusable() const = 0;
   // Whether an idle channel can take a request. This asks the kernel, since the loop may not have

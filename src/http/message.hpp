@@ -32,6 +32,7 @@ struct AnswerView {
   int status = 0;
   Headers headers;
   std::string_view body;
+  Headers trailers;
 };
 
 // An answer that owns its text. Whoever sends it adds Content-Length.
@@ -39,6 +40,7 @@ struct Answer {
   int status = 0;
   std::vector<std::pair<std::string, std::string>> headers;
   std::string body;
+  std::vector<std::pair<std::string, std::string>> trailers;
 };
 
 // The first header of that name, in any letter case.

@@ -56,6 +56,18 @@ class IncomingStream : public ClientStream {
 
  protected:
   ~IncomingStream() = default;
+
+  // Sends a whole answer by the methods above.
+  void write_answer(const Answer& answer, bool is_to_head) {
+    begin_head(answer.status, {});
+    for (const auto& [name, value] : answer.headers) add_header(name, value);
+    const bool size_is_unknown = answer.body.empty() && (is_to_head || answer.status == 304);
+    end_head(size_is_unknown || !answer.trailers.empty() ? std::nullopt
+                                                         : std::optional{answer.body.size()});
+    send_body(answer.body);
+    for (const auto& [name, value] : answer.trailers) add_trailer(name, value);
+    end_answer();
+  }
 };
 
 // Why a connection refuses a request by itself.

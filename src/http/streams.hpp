@@ -23,9 +23,10 @@ struct AnswerHead {
   bool has_body = false;
 };
 
-// Where the answer goes: begin_head, add_header..., end_head, send_body... and end_answer. A 1xx
-// ends with end_interim_head instead. The stream must not be used after end_answer, send_answer or
-// abort.
+// Where the answer goes: begin_head, add_header..., end_head, send_body..., add_trailer... and
+// end_answer. A 1xx ends with end_interim_head instead. The stream must not be used after
+// end_answer, send_answer or abort. In HTTP/2, an answer with no body, no trailers and no flush()
+// is one frame, which gRPC calls "trailers-only".
 class ClientStream {
  public:
   virtual void begin_head(int status, std::string_view reason) = 0;
@@ -40,6 +41,8 @@ class ClientStream {
   virtual bool is_congested() const = 0;
   // Whether any flushed output is still unsent. The sender is told when that has drained, too.
   virtual bool has_backlog() const { return is_congested(); }
+  // HTTP/1 carries trailers only if end_head was given no length.
+  virtual void add_trailer(std::string_view /*name*/, std::string_view /*value*/) {}
   virtual void end_answer() = 0;
 
   virtual void send_answer(const Answer& answer) = 0;
@@ -69,6 +72,8 @@ class UpstreamStream {
     // All input that has arrived has been delivered. Never called between the last piece and the
     // end.
     virtual void flush_answer() = 0;
+    // Only if there are any, and just before the end. The views last as long as the stream.
+    virtual void on_answer_trailers(Headers /*trailers*/) {}
     // Each of these two is the last call.
     virtual void on_answer_end() = 0;
     virtual void on_upstream_failure(Delivery delivery) = 0;

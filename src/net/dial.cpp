@@ -10,11 +10,13 @@ namespace {
 
 class Attempt : public std::enable_shared_from_this<Attempt> {
  public:
-  Attempt(Loop& loop, Endpoint endpoint, TlsContextPtr tls, Duration timeout, DialCallback callback)
+  Attempt(Loop& loop, Endpoint endpoint, TlsContextPtr tls, Duration timeout, DialCallback callback,
+          bool offers_http2)
       : loop_(loop),
         endpoint_(std::move(endpoint)),
         tls_(std::move(tls)),
         callback_(std::move(callback)),
+        offers_http2_(offers_http2),
         give_up_at_(Clock::now() + timeout),
         deadline_(loop, [this] { shared_from_this()->try_next("timed out connecting"); }) {
     deadline_.set(timeout);
@@ -56,7 +58,9 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
     }
     stream_ = make_stream(loop_.impl(), std::move(connecting), tls_, endpoint_.host.c_str(),
                           [this](std::string_view cause) { shared_from_this()->on_open(cause); });
-    return stream_ ? "" : error_text();
+    if (!stream_) return error_text();
+    if (offers_http2_) stream_->offer_http2();
+    return {};
   }
 
   void on_open(std::string_view cause) {
@@ -81,6 +85,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   Endpoint endpoint_;
   TlsContextPtr tls_;
   DialCallback callback_;
+  bool offers_http2_;
   std::vector<Address> addresses_;
   std::size_t tried_ = 0;
   bool failed_ = false;
@@ -96,10 +101,10 @@ struct AttemptOwner final : Dial {
 }  // namespace
 
 std::unique_ptr<Dial> dial(Loop& loop, const Endpoint& endpoint, TlsContextPtr tls,
-                           Duration timeout, DialCallback callback) {
+                           Duration timeout, DialCallback callback, bool offers_http2) {
   auto owner = std::make_unique<AttemptOwner>();
-  owner->attempt =
-      std::make_shared<Attempt>(loop, endpoint, std::move(tls), timeout, std::move(callback));
+  owner->attempt = std::make_shared<Attempt>(loop, endpoint, std::move(tls), timeout,
+                                             std::move(callback), offers_http2);
   owner->attempt->start();
   return owner;
 }

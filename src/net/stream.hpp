@@ -80,6 +80,11 @@ class Stream {
   // Of an accepted connection: the peer's IP address, with an IPv4-mapped one as plain IPv4.
   virtual std::string peer_address() const = 0;
 
+  // Lets TLS negotiate HTTP/2. Call it before control returns to the loop for the first time.
+  virtual void offer_http2() {}
+  // After the handshake: whether both ends agreed on it.
+  virtual bool chose_http2() const { return false; }
+
  protected:
   virtual ~Stream() = default;
   virtual void close() = 0;

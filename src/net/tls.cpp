@@ -1,5 +1,7 @@
 #include <openssl/err.h>
 
+#include <array>
+#include <new>
 #include <stdexcept>
 
 #include "base/text.hpp"
@@ -27,7 +29,29 @@ void load_identity(SSL_CTX* context, const std::string& certificate, const std::
   });
 }
 
+// In ALPN's format, the preferred one first.
+constexpr std::array<unsigned char, 12> http_versions{2,   'h', '2', 8,   'h', 't',
+                                                      't', 'p', '/', '1', '.', '1'};
+
+int choose_protocol(SSL* session, const unsigned char** chosen, unsigned char* chosen_size,
+                    const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
+  const bool agrees =
+      SSL_get_app_data(session) != nullptr &&
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, http_versions.data(),
+                            http_versions.size(), offered, offered_size) == OPENSSL_NPN_NEGOTIATED;
+  return agrees ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 }  // namespace
+
+void offer_http2_on(SSL* session) {
+  // A server's session is only marked, for choose_protocol.
+  const bool is_set =
+      SSL_is_server(session) == 1
+          ? SSL_set_app_data(session, session) == 1
+          : SSL_set_alpn_protos(session, http_versions.data(), http_versions.size()) == 0;
+  if (!is_set) throw std::bad_alloc{};
+}
 
 std::string take_tls_error() {
   const char* const reason = ERR_reason_error_string(ERR_get_error());
@@ -48,6 +72,7 @@ TlsContext::TlsContext(const SSL_METHOD* method) : context_(SSL_CTX_new(method),
 TlsContextPtr make_tls_context(const TlsServerOptions& options) {
   auto tls = std::make_shared<TlsContext>(TLS_server_method());
   load_identity(tls->get(), options.certificate_file, options.key_file);
+  SSL_CTX_set_alpn_select_cb(tls->get(), choose_protocol, nullptr);
   return tls;
 }
 

@@ -19,6 +19,9 @@ class TlsContext {
   std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context_;
 };
 
+// One context may serve connections with and without HTTP/2, so ALPN is set for each.
+void offer_http2_on(SSL* session);
+
 // Describes the first of this thread's OpenSSL errors, and clears them.
 std::string take_tls_error();
 

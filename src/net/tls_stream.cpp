@@ -27,6 +27,15 @@ class TlsStream final : public BufferedStream {
   // The kernel counts encrypted bytes, so its counts cannot be compared with the offset.
   Fate fate_of_output(std::uint64_t /*from*/) override { return Fate::may_have_been_read; }
 
+  void offer_http2() override { offer_http2_on(session_.get()); }
+
+  bool chose_http2() const override {
+    const unsigned char* name = nullptr;
+    unsigned size = 0;
+    SSL_get0_alpn_selected(session_.get(), &name, &size);
+    return std::string_view{reinterpret_cast<const char*>(name), size} == "h2";
+  }
+
  private:
   Step shake_hands() override {
     Step step = attempt([](SSL* session, std::size_t*) { return SSL_do_handshake(session); });

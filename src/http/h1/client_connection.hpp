@@ -39,6 +39,7 @@ class ClientConnection final : public http::IncomingStream, private net::Stream:
   void flush() override;
   bool is_congested() const override;
   bool has_backlog() const override { return stream_->unsent() > 0; }
+  void add_trailer(std::string_view name, std::string_view value) override;
   // These two may start on the next request before they return.
   void end_answer() override;
   void send_answer(const http::Answer& answer) override;
@@ -82,6 +83,7 @@ class ClientConnection final : public http::IncomingStream, private net::Stream:
     bool has_date = false;
     bool has_body = true;
     bool chunked = false;
+    bool has_trailers = false;
     bool ends_at_close = false;
     int status = 0;
     std::size_t head_offset = 0;

@@ -70,8 +70,14 @@ bool ClientConnection::is_congested() const {
   return stream_->unsent() >= http::congestion_threshold;
 }
 
+void ClientConnection::add_trailer(std::string_view name, std::string_view value) {
+  if (!answer_.chunked) return;
+  if (!std::exchange(answer_.has_trailers, true)) stream_->output() += "0\r\n";
+  append_header(stream_->output(), name, value);
+}
+
 void ClientConnection::end_answer() {
-  if (answer_.chunked) stream_->output() += last_chunk;
+  if (answer_.chunked) stream_->output() += answer_.has_trailers ? "\r\n" : last_chunk;
   flush();
   tell_of_answer();
   handler_.reset();
@@ -87,12 +93,7 @@ void ClientConnection::tell_of_answer() const {
 }
 
 void ClientConnection::send_answer(const http::Answer& answer) {
-  begin_head(answer.status, {});
-  for (const auto& [name, value] : answer.headers) add_header(name, value);
-  const bool size_is_unknown = answer.body.empty() && (answer_.to_head || answer.status == 304);
-  end_head(size_is_unknown ? std::nullopt : std::optional{answer.body.size()});
-  send_body(answer.body);
-  end_answer();
+  write_answer(answer, answer_.to_head);
 }
 
 void ClientConnection::refuse(http::Fault fault, std::string_view flaw) {

@@ -139,6 +139,7 @@ Flaw Parser::read_head(Scanner& scanner) {
   const char* const start = scanner.rest().data();
   const bool is_request = kind_ == Kind::request;
   head_ = {};
+  has_trailers_ = false;
   head_.headers.reserve(usual_header_count);
   Framing framing;
   Flaw flaw = is_request ? read_request_line(scanner, head_) : read_status_line(scanner, head_);
@@ -174,10 +175,15 @@ Flaw Parser::read_chunk_line(Scanner& scanner) {
 }
 
 Flaw Parser::read_trailers(Scanner& scanner) {
+  const char* const start = scanner.rest().data();
   http::Head trailers;
   if (const Flaw flaw = read_fields(scanner, trailers)) return flaw;
   if (const Flaw flaw = Framing{.chunked = true}.read(trailers.headers)) return flaw;
   state_ = State::sized;
+  has_trailers_ = kind_ == Kind::answer && !trailers.headers.empty();
+  if (!has_trailers_) return nullptr;
+  keep_text({start, scanner.rest().data()}, trailers);
+  head_ = std::move(trailers);
   return nullptr;
 }
 

@@ -13,7 +13,7 @@ class Scanner;
 
 // Reads one HTTP/1 message after another. It refuses whatever servers frame in different ways: a
 // line that does not end in CRLF, lengths that conflict, and any Transfer-Encoding but a single
-// "chunked" in HTTP/1.1. Trailers are checked and dropped.
+// "chunked" in HTTP/1.1. A request's trailers are checked and dropped.
 class Parser {
  public:
   enum class Kind { request, answer };
@@ -32,6 +32,8 @@ class Parser {
   Step next(std::string_view input);
   // After Event::head.
   http::Head take_head() { return std::move(head_); }
+  // After an answer's Event::end: whether take_head() gives its trailers.
+  bool has_trailers() const { return has_trailers_; }
   // After Event::head: whether another message may follow this one.
   bool keeps_alive() const { return keeps_alive_; }
   // After Event::malformed: what is wrong. It never quotes the input.
@@ -64,6 +66,7 @@ class Parser {
   const char* flaw_ = nullptr;
   bool no_body_ = false;
   bool keeps_alive_ = false;
+  bool has_trailers_ = false;
 };
 
 // "Created" for 201; empty if there is no usual phrase.

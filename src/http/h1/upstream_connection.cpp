@@ -121,6 +121,7 @@ bool UpstreamConnection::read_step() {
       return true;
     case Event::end:
       if (status_ < 200) return true;
+      if (parser_.has_trailers()) user_->on_answer_trailers(parser_.take_head());
       // The connection may have another user by the time this returns.
       std::exchange(user_, nullptr)->on_answer_end();
       break;
