@@ -1,4 +1,4 @@
-#include "config/caller_sections.hpp"
+#include "config/sections.hpp"
 
 namespace onceguard::config {
 namespace {

@@ -3,9 +3,7 @@
 #include "base/text.hpp"
 #include "config/addresses.hpp"
 #include "config/config.hpp"
-#include "config/listeners.hpp"
-#include "config/rules_section.hpp"
-#include "config/setting.hpp"
+#include "config/sections.hpp"
 #include "formats/text_file.hpp"
 #include "stores/backend.hpp"
 

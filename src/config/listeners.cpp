@@ -1,7 +1,6 @@
-#include "config/listeners.hpp"
-
 #include "base/text.hpp"
 #include "config/addresses.hpp"
+#include "config/sections.hpp"
 
 namespace onceguard::config {
 namespace {

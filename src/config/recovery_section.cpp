@@ -1,6 +1,4 @@
-#include "config/recovery_section.hpp"
-
-#include "config/listeners.hpp"
+#include "config/sections.hpp"
 
 namespace onceguard::config {
 
@@ -20,12 +18,12 @@ policy::Ask read_ask(const Setting& setting) {
 
 core::Labels read_labels(const Setting& setting) {
   const Tree& tree = setting.tree();
-  if (tree.kind != Tree::Kind::map && tree.kind != Tree::Kind::nothing) {
+  if (tree.kind != Tree::Kind::object && tree.kind != Tree::Kind::null) {
     setting.fail(R"(must be names with their sources, as in {order: "json:/order_no"})");
   }
   core::Labels labels;
   for (const Tree& child : tree.children)
-    labels.emplace_back(child.key, setting.member(child).text());
+    labels.emplace_back(child.name, setting.member(child).text());
   return labels;
 }
 

@@ -1,9 +1,7 @@
-#include "config/route_section.hpp"
-
 #include <type_traits>
 
 #include "base/text.hpp"
-#include "config/recovery_section.hpp"
+#include "config/sections.hpp"
 #include "formats/text_file.hpp"
 
 namespace onceguard::config {
@@ -36,7 +34,7 @@ EnvelopeSpec read_envelope(const Setting& setting) {
     envelope.status = static_cast<int>(status->number(200, 599));
   section.read("content_type", envelope.content_type, &Setting::text);
   const Setting body = section.require("body");
-  if (body.tree().kind == Tree::Kind::map) body.fail("must be text; put JSON in single quotes");
+  if (body.tree().kind == Tree::Kind::object) body.fail("must be text; put JSON in single quotes");
   envelope.body = body.text();
   return envelope;
 }
@@ -56,10 +54,10 @@ std::string read_text(const Setting& setting, Spelling spelling) {
   }
   // Without quotes, YAML reads {name} as a map.
   const Tree& tree = setting.tree();
-  const bool is_name = spelling == Spelling::text_or_braced_name && tree.kind == Tree::Kind::map &&
-                       tree.children.size() == 1 &&
-                       tree.children.front().kind == Tree::Kind::nothing;
-  return is_name ? concat({"{", tree.children.front().key, "}"}) : setting.text();
+  const bool is_name = spelling == Spelling::text_or_braced_name &&
+                       tree.kind == Tree::Kind::object && tree.children.size() == 1 &&
+                       tree.children.front().kind == Tree::Kind::null;
+  return is_name ? concat({"{", tree.children.front().name, "}"}) : setting.text();
 }
 
 // One line for each type that a route setting can have.
@@ -89,7 +87,7 @@ RouteSpec read_route(const Setting& setting) {
   const Section section{setting, names};
   RouteSpec route;
   // A `profile` is a name, or else the user's own format.
-  if (const auto own = section.find("profile"); own && own->tree().kind == Tree::Kind::map) {
+  if (const auto own = section.find("profile"); own && own->tree().kind == Tree::Kind::object) {
     route.profile = Profile::envelope;
     route.envelope = read_envelope(*own);
   }

@@ -1,9 +1,4 @@
-#include "config/rules_section.hpp"
-
-#include "config/caller_sections.hpp"
-#include "config/recovery_section.hpp"
-#include "config/route_section.hpp"
-#include "policy/spec.hpp"
+#include "config/sections.hpp"
 
 namespace onceguard::config {
 namespace {

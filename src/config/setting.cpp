@@ -99,13 +99,13 @@ std::string Setting::name_of_child(std::string_view key) const {
 }
 
 Setting Setting::member(const Tree& child) const {
-  return {file_, child, name_of_child(child.key)};
+  return {file_, child, name_of_child(child.name)};
 }
 
 std::optional<Setting> Setting::child(std::string_view key) const {
-  if (tree_->kind != Tree::Kind::map) return std::nullopt;
+  if (tree_->kind != Tree::Kind::object) return std::nullopt;
   for (const Tree& child : tree_->children) {
-    if (child.key == key) return member(child);
+    if (child.name == key) return member(child);
   }
   return std::nullopt;
 }
@@ -122,13 +122,13 @@ Setting Setting::nearest(std::string_view path) const {
 }
 
 std::string Setting::text() const {
-  if (tree_->kind == Tree::Kind::nothing) fail("has no value");
-  if (tree_->kind != Tree::Kind::text) fail("must be one value, not a list or a section");
+  if (tree_->kind == Tree::Kind::null) fail("has no value");
+  if (tree_->is_container()) fail("must be one value, not a list or a section");
   return blame([this] { return expand_variables(tree_->text); });
 }
 
 std::vector<Setting> Setting::items() const {
-  if (tree_->kind != Tree::Kind::list) return {*this};
+  if (tree_->kind != Tree::Kind::array) return {*this};
   std::vector<Setting> items;
   for (const Tree& item : tree_->children) {
     items.emplace_back(file_, item, concat({name_, "[", std::to_string(items.size()), "]"}));
@@ -139,7 +139,7 @@ std::vector<Setting> Setting::items() const {
 std::vector<std::string> Setting::words() const {
   std::vector<std::string> words;
   for (const Setting& item : items()) {
-    if (item.tree_->kind == Tree::Kind::map) {
+    if (item.tree_->kind == Tree::Kind::object) {
       item.fail("must be text; a source has no space after its ':', as in header:X-User-Id");
     }
     words.push_back(item.text());
@@ -149,8 +149,8 @@ std::vector<std::string> Setting::words() const {
 
 std::vector<Setting> Setting::list(std::string_view key) const {
   const auto found = child(key);
-  if (!found || found->tree().kind == Tree::Kind::nothing) return {};
-  if (found->tree().kind != Tree::Kind::list) found->fail("must be a list; start each with '- '");
+  if (!found || found->tree().kind == Tree::Kind::null) return {};
+  if (found->tree().kind != Tree::Kind::array) found->fail("must be a list; start each with '- '");
   return found->items();
 }
 
@@ -199,14 +199,14 @@ std::size_t Setting::index_in(const Names& names) const {
 
 Section::Section(Setting map, const Names& known) : map_(std::move(map)) {
   const Tree& tree = map_.tree();
-  if (tree.kind != Tree::Kind::map && tree.kind != Tree::Kind::nothing) {
+  if (tree.kind != Tree::Kind::object && tree.kind != Tree::Kind::null) {
     map_.fail(concat({"must be `name: value` settings, out of ", listed(known)}));
   }
   for (const Tree& child : tree.children) {
-    if (std::find(known.begin(), known.end(), child.key) == known.end()) {
-      map_.member(child).fail(why_unknown(child.key, known));
+    if (std::find(known.begin(), known.end(), child.name) == known.end()) {
+      map_.member(child).fail(why_unknown(child.name, known));
     }
-    const Tree& first = map_.nearest(child.key).tree();
+    const Tree& first = map_.nearest(child.name).tree();
     if (&first != &child) {
       map_.member(child).fail(concat({"is already set on line ", std::to_string(first.line)}));
     }

@@ -11,7 +11,6 @@
 #include <stdexcept>
 
 #include "base/text.hpp"
-#include "formats/json_tree.hpp"
 
 namespace onceguard::config {
 namespace {
@@ -40,7 +39,7 @@ class Builder final : public YAML::EventHandler {
                 const std::string& value) override {
     if (value.find(last_line) != std::string::npos) fail(mark, "a quote is never closed");
     if (tag.size() > 1 && tag.starts_with('!')) fail(mark, "quote a value that starts with '!'");
-    add({.kind = Tree::Kind::text, .text = value}, mark, anchor);
+    add({.kind = Tree::Kind::string, .text = value}, mark, anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -52,11 +51,11 @@ class Builder final : public YAML::EventHandler {
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value) override {
-    open(Tree::Kind::list, mark, anchor);
+    open(Tree::Kind::array, mark, anchor);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value) override {
-    open(Tree::Kind::map, mark, anchor);
+    open(Tree::Kind::object, mark, anchor);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
@@ -91,20 +90,20 @@ class Builder final : public YAML::EventHandler {
     value.line = mark.line + 1;
     if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
     if (open_.empty()) {
-      if (value.kind == Tree::Kind::nothing) return;
-      if (root_.kind != Tree::Kind::nothing)
+      if (value.kind == Tree::Kind::null) return;
+      if (root_.kind != Tree::Kind::null)
         fail(mark, "a second YAML document starts here; check the indent and any '---'");
       root_ = std::move(value);
       return;
     }
     Open& parent = open_.back();
-    if (parent.tree.kind == Tree::Kind::map) {
+    if (parent.tree.kind == Tree::Kind::object) {
       if (!parent.key) {
-        if (value.kind != Tree::Kind::text) fail(mark, "expected the name of a setting");
+        if (value.kind != Tree::Kind::string) fail(mark, "expected the name of a setting");
         parent.key = std::move(value);
         return;
       }
-      value.key = std::move(parent.key->text);
+      value.name = std::move(parent.key->text);
       value.line = parent.key->line;
       parent.key.reset();
     }
@@ -150,16 +149,6 @@ std::string_view hint_for(std::string_view text, int line_index) {
   return {};
 }
 
-Tree tree_of(formats::JsonTree json) {
-  using Kind = formats::JsonTree::Kind;
-  Tree tree{Tree::Kind::text, json.line, std::move(json.name), std::move(json.text)};
-  if (json.kind == Kind::null) tree.kind = Tree::Kind::nothing;
-  if (json.kind == Kind::array) tree.kind = Tree::Kind::list;
-  if (json.kind == Kind::object) tree.kind = Tree::Kind::map;
-  for (formats::JsonTree& child : json.children) tree.children.push_back(tree_of(std::move(child)));
-  return tree;
-}
-
 }  // namespace
 
 Tree parse_yaml_config(std::string_view text) {
@@ -186,7 +175,7 @@ Tree parse_json_config(std::string_view text) {
   formats::ParsedJson json = formats::parse_json(text, deepest);
   if (json.bad_line != 0)
     throw std::invalid_argument(concat({std::to_string(json.bad_line), ": is not valid JSON"}));
-  return tree_of(std::move(json.root));
+  return std::move(json.root);
 }
 
 }  // namespace onceguard::config

@@ -1,24 +1,13 @@
 #pragma once
 
-#include <string>
 #include <string_view>
-#include <vector>
+
+#include "formats/json_tree.hpp"
 
 namespace onceguard::config {
 
-// A YAML or JSON document, so that only one file needs yaml-cpp.
-struct Tree {
-  enum class Kind { nothing, text, list, map };
-
-  Kind kind = Kind::nothing;
-  // From 1. In a map, the line of the key.
-  int line = 1;
-  // In a map, the key of this value.
-  std::string key;
-  std::string text;
-  // In the order written, repeated keys included.
-  std::vector<Tree> children;
-};
+// YAML is read into JSON's tree. Its scalars are all strings, or null.
+using Tree = formats::JsonTree;
 
 // Both throw std::invalid_argument: "<line>: <cause>".
 Tree parse_yaml_config(std::string_view text);

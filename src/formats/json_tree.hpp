@@ -21,6 +21,7 @@ struct JsonTree {
   // In the order written, repeated names included.
   std::vector<JsonTree> children;
 
+  bool is_container() const { return kind == Kind::array || kind == Kind::object; }
   // The last member of that name, or null.
   const JsonTree* member(std::string_view member_name) const;
   // Empty unless that member is a string.
