@@ -7,7 +7,7 @@
 #include <array>
 
 #include "base/assert.hpp"
-#include "base/varint.hpp"
+#include "base/fields.hpp"
 #include "core/labels.hpp"
 #include "core/store.hpp"
 
@@ -59,44 +59,11 @@ class Writer {
   char* end_ = head_.data();
 };
 
-// Reads fields off the front. A field that is not there reads as zero and clears ok().
-class Reader {
- public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
-
-  template <class Array>
-  Array fixed() {
-    Array field{};
-    ok_ = ok_ && rest_.size() >= field.size();
-    if (ok_) rest_.remove_prefix(rest_.copy(field.data(), field.size()));
-    return field;
-  }
-
-  std::uint64_t number() {
-    const auto value = take_varint(rest_);
-    ok_ = ok_ && value;
-    return value.value_or(0);
-  }
-
-  std::string_view sized(std::size_t longest) {
-    const auto field = take_sized(rest_);
-    ok_ = ok_ && field && field->size() <= longest;
-    return field.value_or("");
-  }
-
-  Duration duration() {
-    const Duration value{number()};
-    ok_ = ok_ && value <= 2 * longest_duration;
-    return value;
-  }
-
-  bool ok() const { return ok_; }
-  std::string_view rest() const { return rest_; }
-
- private:
-  std::string_view rest_;
-  bool ok_ = true;
-};
+Duration read_duration(FieldReader& reader) {
+  const Duration value = reader.time();
+  FieldReader::require(value <= 2 * longest_duration);
+  return value;
+}
 
 struct Head {
   Record record;
@@ -104,11 +71,13 @@ struct Head {
   std::string_view rest;
 };
 
-std::optional<Head> read_head(std::string_view bytes) {
-  Reader reader{bytes};
+std::optional<Head> read_head(std::string_view bytes) try {
+  // Most values that are no record end here, without the cost of an exception.
+  if (bytes.empty() || bytes[0] < 1 || bytes[0] > 3) return std::nullopt;
+  FieldReader reader{bytes};
   const auto [version, state, flag_byte] = reader.fixed<std::array<char, 3>>();
   unsigned flags = static_cast<unsigned char>(flag_byte) & (version == 1 ? ~version_2_flags : ~0U);
-  if (version < 1 || version > 3 || state < static_cast<char>(State::running) ||
+  if (state < static_cast<char>(State::running) ||
       state > static_cast<char>(version == 3 ? State::alias : State::tombstone)) {
     return std::nullopt;
   }
@@ -124,29 +93,31 @@ std::optional<Head> read_head(std::string_view bytes) {
   if ((flags & has_fingerprint) != 0) record.fingerprint = reader.fixed<Digest>();
   record.attempt = reader.number();
   record.sequence = reader.number();
-  record.lease = reader.duration();
-  record.window = reader.duration();
-  record.hold_for = reader.duration();
+  record.lease = read_duration(reader);
+  record.window = read_duration(reader);
+  record.hold_for = read_duration(reader);
   if ((flags & has_ask_scope) != 0) record.ask_scope = reader.fixed<Digest>();
-  if ((flags & has_labels) != 0) record.labels = reader.sized(longest_encoded_labels);
+  if ((flags & has_labels) != 0) record.labels = reader.text();
   if ((flags & has_sender) != 0) {
     Sender& sender = record.sender.emplace(Sender{reader.fixed<Digest>()});
     sender.is_vouched = (flags & is_vouched) != 0;
     if ((flags & has_verbatim) != 0) sender.verbatim = reader.fixed<Digest>();
   }
-  if (record.state == State::alias) record.leads_to = reader.sized(longest_encoded_labels);
+  if (record.state == State::alias) record.leads_to = reader.text();
   if ((flags & has_result) != 0) {
     record.result_is_encrypted = (flags & has_encrypted_result) != 0;
     record.result_size = reader.number();
     head.result_checksum = reader.fixed<Checksum>();
   }
   const Checksum expected = checksum_of(bytes.substr(0, bytes.size() - reader.rest().size()));
-  if (reader.fixed<Checksum>() != expected || !reader.ok() ||
+  if (reader.fixed<Checksum>() != expected ||
       record.labels.size() + record.leads_to.size() > longest_encoded_labels) {
     return std::nullopt;
   }
   head.rest = reader.rest();
   return head;
+} catch (const std::invalid_argument&) {
+  return std::nullopt;
 }
 
 unsigned flags_of(const std::optional<Sender>& sender) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "history/fields.hpp"
+#include "base/fields.hpp"
 #include "identity/release_0_1.hpp"
 
 namespace onceguard::history {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fields.hpp"
 #include "base/text.hpp"
-#include "history/fields.hpp"
 
 namespace onceguard::history {
 namespace {

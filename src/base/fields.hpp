@@ -11,7 +11,7 @@
 #include "base/time.hpp"
 #include "base/varint.hpp"
 
-namespace onceguard::history {
+namespace onceguard {
 
 // Takes what append_varint() and append_sized() wrote off the front of some bytes. Each function
 // throws std::invalid_argument if it is not there.
@@ -28,6 +28,19 @@ class FieldReader {
     text().copy(digest.data(), digest.size());
     return digest;
   }
+  // An array of characters, which has no size before it.
+  template <class Array>
+  Array fixed() {
+    Array field{};
+    require(rest_.size() >= field.size());
+    rest_.remove_prefix(rest_.copy(field.data(), field.size()));
+    return field;
+  }
+  std::string_view rest() const { return rest_; }
+
+  static void require(bool is_sound) {
+    if (!is_sound) throw std::invalid_argument("a field is damaged or cut short");
+  }
 
   // A count, and then what `read_one` takes for each.
   template <class ReadOne>
@@ -43,8 +56,8 @@ class FieldReader {
 
   template <class Field>
   static Field checked(const std::optional<Field>& field) {
-    if (!field) throw std::invalid_argument("a field is cut short");
-    return *field;
+    require(field.has_value());
+    return field.value_or(Field{});
   }
 
   std::string_view rest_;
@@ -56,4 +69,4 @@ void append_list(std::string& out, const List& list, AppendOne append_one) {
   for (const auto& one : list) append_one(one);
 }
 
-}  // namespace onceguard::history
+}  // namespace onceguard
