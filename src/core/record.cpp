@@ -23,7 +23,7 @@ constexpr unsigned has_ask_scope = 32;
 constexpr unsigned has_labels = 64;
 constexpr unsigned has_encrypted_result = 128;
 
-// Version 1 lacks these flags. A record is written in the lowest version that has its fields.
+// Version 1, which is only read, lacks these flags.
 constexpr unsigned version_2_flags = has_ask_scope | has_labels | has_encrypted_result;
 
 constexpr unsigned has_sender = 1 << 8;
@@ -161,8 +161,7 @@ std::string encode(const Record& record, std::optional<std::string_view> result)
                          (result && record.result_is_encrypted ? has_encrypted_result : 0) |
                          flags_of(record.sender);
   const bool is_alias = record.state == State::alias;
-  char version = (flags & version_2_flags) != 0 ? 2 : 1;
-  if (record.sender || is_alias) version = 3;
+  const char version = record.sender || is_alias ? 3 : 2;
   ONCEGUARD_ASSERT(record.labels.size() + record.leads_to.size() <= longest_encoded_labels);
   Writer head;
   head.fixed(std::array{version, static_cast<char>(record.state), static_cast<char>(flags)});

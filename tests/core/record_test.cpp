@@ -36,9 +36,12 @@ Record done_record() {
   return record;
 }
 
-TEST(Record, VersionOneIsWrittenAndReadAsPinned) {
-  EXPECT_EQ(to_hex(encode(running_record())), golden_running);
-  EXPECT_EQ(to_hex(encode(done_record(), "paid")), golden_done);
+TEST(Record, APlainOneIsWrittenInVersionTwo) {
+  EXPECT_EQ(to_hex(encode(running_record())), "V2RUN");
+  EXPECT_EQ(to_hex(encode(done_record(), "paid")), "V2DONE");
+}
+
+TEST(Record, VersionOneIsReadAsPinned) {
   EXPECT_EQ(decode_head(*from_hex(golden_running)), running_record());
   const std::string bytes = *from_hex(golden_done);
   EXPECT_EQ(decode(bytes).value().record, done_record());
