@@ -7,45 +7,13 @@
 #include "base/crypto.hpp"
 #include "base/text.hpp"
 #include "formats/text_file.hpp"
+#include "http/syntax.hpp"
 
 namespace onceguard::formats {
 namespace {
 
 bool is_past_ascii(char c) {
   return static_cast<unsigned char>(c) >= 0x80;
-}
-
-std::string_view title_of(int status) {
-  switch (status) {
-    case 401:
-      return "Unauthorized";
-    case 403:
-      return "Forbidden";
-    case 404:
-      return "Not Found";
-    case 405:
-      return "Method Not Allowed";
-    case 408:
-      return "Request Timeout";
-    case 409:
-      return "Conflict";
-    case 413:
-      return "Content Too Large";
-    case 422:
-      return "Unprocessable Content";
-    case 429:
-      return "Too Many Requests";
-    case 431:
-      return "Request Header Fields Too Large";
-    case 502:
-      return "Bad Gateway";
-    case 503:
-      return "Service Unavailable";
-    case 504:
-      return "Gateway Timeout";
-    default:
-      return "Bad Request";
-  }
 }
 
 }  // namespace
@@ -77,7 +45,9 @@ std::string JsonObject::str() const {
 
 JsonObject problem_json(int status, std::string_view code, std::string_view detail) {
   JsonObject problem;
-  problem.text("type", "about:blank").text("title", title_of(status)).number("status", status);
+  problem.text("type", "about:blank")
+      .text("title", http::reason_for(status))
+      .number("status", status);
   problem.text("code", code).text("detail", detail);
   return problem;
 }

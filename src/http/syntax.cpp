@@ -1,6 +1,7 @@
 #include "http/syntax.hpp"
 
 #include <algorithm>
+#include <boost/beast/http/status.hpp>
 #include <charconv>
 
 #include "base/text.hpp"
@@ -103,6 +104,16 @@ Preference take_preference(std::string_view& list) {
   Parameters item{take_until(list, ',')};
   const auto weight = item.find("q");
   return {item.head(), weight ? parse_weight(*weight) : 1000};
+}
+
+std::string_view reason_for(int status) {
+  namespace beast = boost::beast::http;
+  // RFC 9110 renamed these two.
+  if (status == 413) return "Content Too Large";
+  if (status == 422) return "Unprocessable Content";
+  const beast::status known = beast::int_to_status(status);
+  if (known == beast::status::unknown) return {};
+  return beast::obsolete_reason(known);
 }
 
 }  // namespace onceguard::http

@@ -20,6 +20,9 @@ inline bool is_token_letter(char letter) {
 
 bool is_http_token(std::string_view text);
 
+// "Created" for 201; empty if there is no usual phrase.
+std::string_view reason_for(int status);
+
 // The byte of the "%XX" that the text starts with, if it does.
 std::optional<char> leading_escape(std::string_view text);
 

@@ -4,6 +4,7 @@
 #include "http/date.hpp"
 #include "http/h1/client_connection.hpp"
 #include "http/h1/format.hpp"
+#include "http/syntax.hpp"
 
 namespace onceguard::h1 {
 
@@ -13,7 +14,7 @@ void ClientConnection::begin_head(int status, std::string_view reason) {
   answer_.has_date = false;
   answer_.head_offset = out.size();
   append_number(out += "HTTP/1.1 ", status);
-  out.append(" ").append(reason.empty() ? reason_for(status) : reason).append("\r\n");
+  out.append(" ").append(reason.empty() ? http::reason_for(status) : reason).append("\r\n");
 }
 
 void ClientConnection::add_header(std::string_view name, std::string_view value) {

@@ -1,7 +1,5 @@
 #include "http/h1/parser.hpp"
 
-#include <boost/beast/http/status.hpp>
-
 #include "base/text.hpp"
 #include "http/h1/scanner.hpp"
 
@@ -234,13 +232,6 @@ Parser::Step Parser::next(std::string_view input) {
     step.consumed = consumed += step.consumed;
     if (!goes_on) return step;
   }
-}
-
-std::string_view reason_for(int status) {
-  namespace beast = boost::beast::http;
-  const beast::status known = beast::int_to_status(status);
-  if (known == beast::status::unknown) return {};
-  return beast::obsolete_reason(known);
 }
 
 }  // namespace onceguard::h1

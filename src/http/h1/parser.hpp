@@ -66,7 +66,4 @@ class Parser {
   bool keeps_alive_ = false;
 };
 
-// "Created" for 201; empty if there is no usual phrase.
-std::string_view reason_for(int status);
-
 }  // namespace onceguard::h1
