@@ -53,6 +53,9 @@ inline void error(std::string_view message, std::initializer_list<Field> fields 
 class Throttle {
  public:
   bool allows();
+  void warn(std::string_view message, std::initializer_list<Field> fields) {
+    if (allows()) log::warn(message, fields);
+  }
 
  private:
   std::atomic<TimePoint> next_{TimePoint::min()};

@@ -50,7 +50,7 @@ class Renewal : public std::enable_shared_from_this<Renewal> {
     if (!lease_->has_ended && !lease_->is_lost.exchange(true)) {
       ++context_.leases_lost;
       static log::Throttle throttle;
-      if (throttle.allows()) log::warn("lease lost while the work runs", {{"record", lease_->id}});
+      throttle.warn("lease lost while the work runs", {{"record", lease_->id}});
     }
     // A lost lease is not renewed again. It stays scheduled so that tick() notices when its Claim
     // is dropped.

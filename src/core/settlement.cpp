@@ -57,18 +57,15 @@ class Settlement : public std::enable_shared_from_this<Settlement> {
       return act_on(read_snapshot(reply.value), reply.value);
     if (reply.full && result_) {
       static log::Throttle throttle;
-      if (throttle.allows()) {
-        log::warn("the store is full; recording the work as done without its result",
-                  {{"record", lease_->id}});
-      }
+      throttle.warn("the store is full; recording the work as done without its result",
+                    {{"record", lease_->id}});
       result_.reset();
       return attempt();
     }
     static log::Throttle throttle;
-    if (!give_up_at_ && throttle.allows()) {
-      log::warn("cannot write how the work ended; trying again",
-                {{"record", lease_->id}, {"cause", reply.error}});
-    }
+    if (!give_up_at_)
+      throttle.warn("cannot write how the work ended; trying again",
+                    {{"record", lease_->id}, {"cause", reply.error}});
     retry_later();
   }
 
@@ -97,10 +94,9 @@ class Settlement : public std::enable_shared_from_this<Settlement> {
 
   void conclude(Written written) {
     static log::Throttle throttle;
-    if (written == Written::not_owner && ending_ == Ending::done && throttle.allows()) {
-      log::warn("work ended after another attempt took its key; it may have run twice",
-                {{"record", lease_->id}});
-    }
+    if (written == Written::not_owner && ending_ == Ending::done)
+      throttle.warn("work ended after another attempt took its key; it may have run twice",
+                    {{"record", lease_->id}});
     context_.waiting_room.wake(lease_->id);
     --context_.open_settlements;
     answer(written);

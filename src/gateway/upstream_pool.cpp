@@ -62,9 +62,8 @@ std::unique_ptr<net::Dial> UpstreamPool::connect(std::size_t target,
     if (channel) return callback(std::move(channel));
     targets_[target].avoid_until = Clock::now() + avoid_for;
     static log::Throttle throttle;
-    if (throttle.allows())
-      log::warn("cannot reach the upstream",
-                {{"upstream", authority_of(target)}, {"cause", cause}});
+    throttle.warn("cannot reach the upstream",
+                  {{"upstream", authority_of(target)}, {"cause", cause}});
     callback(nullptr);
   };
   return connector_(targets_[target].upstream, std::move(on_connected));

@@ -203,11 +203,10 @@ void UpstreamRequest::give_back() {
 void UpstreamRequest::on_upstream_failure(std::string_view cause) {
   static log::Throttle throttle;
   const bool was_tunnel = answer_.status == http::switching_protocols;
-  if (!was_tunnel && throttle.allows()) {
-    log::warn("the upstream failed", {{"upstream", pool_->authority_of(target_)},
-                                      {"record", stamp_.record_id},
-                                      {"cause", cause}});
-  }
+  if (!was_tunnel)
+    throttle.warn("the upstream failed", {{"upstream", pool_->authority_of(target_)},
+                                          {"record", stamp_.record_id},
+                                          {"cause", cause}});
   failed_ = std::move(channel_);
   failed_->find_delivery([this](Delivery delivery) {
     cancel();

@@ -56,9 +56,7 @@ void ClaimState::decide(core::Decision decision) {
   if (status == Status::store_unavailable && allow_unprotected) {
     status = Status::unprotected;
     static log::Throttle throttle;
-    if (throttle.allows()) {
-      log::warn("store is down; running unprotected", {{"record", id}, {"cause", error}});
-    }
+    throttle.warn("store is down; running unprotected", {{"record", id}, {"cause", error}});
   }
   publish_decision();
 }

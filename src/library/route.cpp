@@ -43,9 +43,8 @@ struct detail::RouteGate {
                                    {"outcome", name_of(event.outcome)},
                                    {"record", event.record_id}});
       }
-      if (event.degraded == "allow" && throttle_.allows()) {
-        log::warn("store is down; running unprotected", {{"route", event.route}});
-      }
+      if (event.degraded == "allow")
+        throttle_.warn("store is down; running unprotected", {{"route", event.route}});
     }
 
    private:

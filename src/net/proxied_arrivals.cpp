@@ -53,9 +53,8 @@ class ProxiedArrivals::Arrival final : public std::enable_shared_from_this<Arriv
 
   void complain() const {
     static log::Throttle throttle;
-    if (!throttle.allows()) return;
-    log::warn("a trusted proxy sent no valid PROXY header, which `proxy_protocol` asks for",
-              {{"peer", peer_address_of(socket_.get())}});
+    throttle.warn("a trusted proxy sent no valid PROXY header, which `proxy_protocol` asks for",
+                  {{"peer", peer_address_of(socket_.get())}});
   }
 
   ProxiedArrivals& owner_;

@@ -141,9 +141,7 @@ Ending judge(const Route& route, const http::AnswerView& answer, bool whole,
   if (effect.state == Lookup::State::missing) return ending;
 
   static log::Throttle throttle;
-  if (throttle.allows()) {
-    log::warn("Onceguard-Effect is not one of done, none and unknown", {{"route", route.name}});
-  }
+  throttle.warn("Onceguard-Effect is not one of done, none and unknown", {{"route", route.name}});
   // An effect header that we cannot read may mean that the work was done, so the key is not freed.
   return ending == Ending::no_effect ? Ending::unknown : ending;
 }

@@ -139,10 +139,8 @@ void Inquirer::on_answer(const InquiryPtr& inquiry, const http::Answer& answer) 
 void Inquirer::give_up(const InquiryPtr& inquiry, std::string_view cause) {
   ++counters_.unanswered;
   static log::Throttle throttle;
-  if (throttle.allows()) {
-    log::warn("asking the service resolved nothing; the key stays held",
-              {{"record", inquiry->question.id}, {"cause", cause}});
-  }
+  throttle.warn("asking the service resolved nothing; the key stays held",
+                {{"record", inquiry->question.id}, {"cause", cause}});
   store_.submit(on_turn(Command::Kind::swap, *inquiry, pause_after_a_question),
                 [](const Reply&) {});
   end(*inquiry, false);

@@ -20,10 +20,8 @@ struct Fallback {
         write_back(records, std::move(store)) {}
 
   core::Reply stand_in(const core::Command& command, core::Reply failure) {
-    if (throttle.allows()) {
-      log::warn("the store is down; falling back on this process's memory",
-                {{"cause", failure.error}});
-    }
+    throttle.warn("the store is down; falling back on this process's memory",
+                  {{"cause", failure.error}});
     core::Reply reply = records.answer_instead(command, std::move(failure));
     if (records.pending() > 0) write_back.wake();
     return reply;
