@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/crypto.hpp"
 #include "base/percent.hpp"
 #include "base/text.hpp"
 #include "cli/exit_status.hpp"
@@ -35,15 +34,7 @@ std::string users_own_store() {
     throw Exit(exit_try_later,
                concat({"cannot make ", folder.native(), ": ", error.message(), "; give --store"}));
   }
-  std::string url = "sqlite:";
-  for (const char c : (folder / "run.db").string()) {
-    if (c == '%' || c == '?') {
-      append_hex(url += '%', {&c, 1});
-    } else {
-      url += c;
-    }
-  }
-  return url;
+  return "sqlite:" + stores::escape_path((folder / "run.db").native());
 }
 
 }  // namespace

@@ -70,15 +70,7 @@ void read_upstream_tls(const Setting& top, Config& config) {
 std::string anchor_sqlite_file(std::string url, std::string_view config_file) {
   constexpr std::string_view scheme = "sqlite:";
   if (!istarts_with(url, scheme) || url[scheme.size()] == '/') return url;
-  std::string folder;
-  for (const char c : folder_of(config_file)) {
-    if (c == '%' || c == '?') {
-      folder += c == '%' ? "%25" : "%3F";
-    } else {
-      folder += c;
-    }
-  }
-  return url.insert(scheme.size(), folder);
+  return url.insert(scheme.size(), stores::escape_path(folder_of(config_file)));
 }
 
 void read_store(const Setting& top, std::string_view config_file, Config& config) {

@@ -9,7 +9,7 @@ namespace onceguard::stores {
 namespace {
 
 std::map<std::string, Driver>& drivers() {
-  static std::map<std::string, Driver> known{{"memory", memory_driver()}};
+  static std::map<std::string, Driver> known{{"memory", memory_driver}};
   return known;
 }
 
@@ -36,11 +36,18 @@ bool has_driver(std::string_view scheme) {
 }
 
 void check_url(std::string_view url) {
-  driver_for(url).check(url);
+  driver_for(url)(url);
 }
 
 std::unique_ptr<Backend> open_backend(std::string_view url) {
-  return driver_for(url).open(url);
+  return driver_for(url)(url)();
+}
+
+std::string escape_path(std::string_view path) {
+  std::string escaped;
+  for (const char& c : path)
+    escaped += c == '%' ? "%25" : c == '?' ? "%3F" : std::string_view{&c, 1};
+  return escaped;
 }
 
 std::string printable_url(std::string_view url) {

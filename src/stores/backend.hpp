@@ -42,11 +42,9 @@ class OpenError : public std::runtime_error {
 };
 
 // A kind of store. All its settings are in its URL, so every command and the library take the same.
-struct Driver {
-  // Throws OpenError for a bad URL, and touches no file and no server.
-  void (*check)(std::string_view url);
-  std::unique_ptr<Backend> (*open)(std::string_view url);
-};
+// It reads the URL, or throws OpenError, and touches no file and no server until the opener runs.
+using Opener = std::function<std::unique_ptr<Backend>()>;
+using Driver = Opener (*)(std::string_view url);
 
 // Makes URLs that start with "<scheme>:", or are just the scheme, known. Each optional store calls
 // it from a static initializer, so a program has the stores that it links. Returns true.
@@ -55,6 +53,9 @@ bool has_driver(std::string_view scheme);
 
 void check_url(std::string_view url);
 std::unique_ptr<Backend> open_backend(std::string_view url);
+
+// A file's path as it stands in an sqlite: URL.
+std::string escape_path(std::string_view path);
 
 // The URL without its password and its settings, for logs and messages.
 std::string printable_url(std::string_view url);

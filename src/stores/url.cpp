@@ -66,6 +66,16 @@ std::optional<bool> UrlSettings::take_flag(std::string_view name) {
   return parsed(take_text(name), name, "true or false", parse_flag);
 }
 
+std::optional<net::TlsClientOptions> UrlSettings::take_tls() {
+  const std::optional<bool> verify = take_flag("tls_verify");
+  net::TlsClientOptions tls{verify.value_or(true), take_text("tls_ca").value_or(""),
+                            take_text("tls_cert").value_or(""), take_text("tls_key").value_or("")};
+  if (tls.certificate_file.empty() != tls.key_file.empty())
+    throw OpenError("tls_cert and tls_key must be given together");
+  if (!verify && tls.ca_file.empty() && tls.key_file.empty()) return std::nullopt;
+  return tls;
+}
+
 void UrlSettings::reject_the_rest() const {
   if (values_.empty()) return;
   throw OpenError(concat(

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "net/tls.hpp"
 
 namespace onceguard::stores {
 
@@ -23,6 +24,8 @@ class UrlSettings {
   std::optional<std::size_t> take_size(std::string_view name);
   std::optional<std::uint32_t> take_count(std::string_view name);
   std::optional<bool> take_flag(std::string_view name);
+  // Empty unless one of the `tls_` settings is given.
+  std::optional<net::TlsClientOptions> take_tls();
 
   // Throws OpenError if a setting was not taken, naming the ones that were asked for.
   void reject_the_rest() const;

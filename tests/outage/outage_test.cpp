@@ -217,11 +217,10 @@ TEST_F(Outage, PromptFailuresCutNothingOff) {
 }
 
 std::string guarded_memory() {
-  static const bool registered = stores::register_driver(
-      "guarded", {[](std::string_view) {},
-                  [](std::string_view) {
-                    return stores::with_outage_handling(stores::open_backend("memory"));
-                  }});
+  static const bool registered =
+      stores::register_driver("guarded", [](std::string_view) -> stores::Opener {
+        return [] { return stores::with_outage_handling(stores::open_backend("memory")); };
+      });
   return registered ? "guarded" : "";
 }
 

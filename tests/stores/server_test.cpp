@@ -61,7 +61,7 @@ TEST(ServerUrl, ABadOneIsExplainedWithoutItsPassword) {
   EXPECT_SAYS(error_of("/db?sslmode=yes"), "sslmode must be");
   EXPECT_SAYS(error_of("/db?sslmode=disable&tls=true"), "contradicts");
   EXPECT_SAYS(error_of("/db?tls=false&tls_ca=ca.pem"), "contradicts");
-  EXPECT_SAYS(error_of("/db?tls_cert=me.pem"), "go together");
+  EXPECT_SAYS(error_of("/db?tls_cert=me.pem"), "given together");
   EXPECT_SAYS(error_of("/db?tls_ca=/no/such.pem"), "tls_ca: cannot read");
   EXPECT_SAYS(open_error_of("mariadb://127.0.0.1:1/db?sslmode=require"), "unknown setting");
 }

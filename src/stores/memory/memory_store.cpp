@@ -182,7 +182,13 @@ class MemoryBackend final : public Backend {
   MemoryStore store_;
 };
 
-std::size_t max_size_in(std::string_view url) {
+}  // namespace
+
+std::unique_ptr<core::Store> make_memory_store(std::size_t max_bytes) {
+  return std::make_unique<MemoryStore>(max_bytes);
+}
+
+Opener memory_driver(std::string_view url) {
   const std::string_view name = take_until(url, '?');
   if (!iequals(name, "memory") && !iequals(name, "memory:") && !iequals(name, "memory://")) {
     throw OpenError("the memory store takes no name: write memory or memory?max_size=1GiB");
@@ -190,20 +196,7 @@ std::size_t max_size_in(std::string_view url) {
   UrlSettings settings{url};
   const std::size_t max_size = settings.take_size("max_size").value_or(512 << 20);
   settings.reject_the_rest();
-  return max_size;
-}
-
-}  // namespace
-
-std::unique_ptr<core::Store> make_memory_store(std::size_t max_bytes) {
-  return std::make_unique<MemoryStore>(max_bytes);
-}
-
-Driver memory_driver() {
-  return {.check = [](std::string_view url) { max_size_in(url); },
-          .open = [](std::string_view url) -> std::unique_ptr<Backend> {
-            return std::make_unique<MemoryBackend>(max_size_in(url));
-          }};
+  return [max_size] { return std::make_unique<MemoryBackend>(max_size); };
 }
 
 }  // namespace onceguard::stores

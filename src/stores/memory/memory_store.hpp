@@ -13,6 +13,6 @@ namespace onceguard::stores {
 std::unique_ptr<core::Store> make_memory_store(std::size_t max_bytes);
 
 // memory[?max_size=512MiB]
-Driver memory_driver();
+Opener memory_driver(std::string_view url);
 
 }  // namespace onceguard::stores

@@ -76,7 +76,7 @@ class MysqlConnection final : public sql::ServerConnection {
     }
   }
 
-  std::vector<sql::Row> query(const std::string& statements) override {
+  std::vector<sql::Row> run(const std::string& statements) override {
     // Refuse it here. The server would disconnect, and nobody would know whether the commit ran.
     if (statements.size() + 1 >= longest_query_) {
       throw QueryFailure(Kind::refused, "a value is too large for the server's max_allowed_packet",

@@ -4,13 +4,6 @@
 namespace onceguard::stores::mysql {
 namespace {
 
-sql::ServerSettings parse(std::string_view text) {
-  ServerUrl url = parse_server_url(text);
-  sql::ServerSettings settings = sql::take_server_settings(url, 3306);
-  url.settings.reject_the_rest();
-  return settings;
-}
-
 sql::Dialect dialect_for(const sql::ServerSettings& settings) {
   const std::string table = settings.quoted_table("`");
   const std::string schema =
@@ -53,12 +46,12 @@ sql::Dialect dialect_for(const sql::ServerSettings& settings) {
   };
 }
 
-std::unique_ptr<Backend> open(std::string_view url) {
-  const sql::ServerSettings settings = parse(url);
-  return sql::open_on_server(url, settings, dialect_for(settings));
+Opener driver(std::string_view url) {
+  ServerUrl parts = parse_server_url(url);
+  const sql::ServerSettings settings = sql::take_server_settings(parts, 3306);
+  parts.settings.reject_the_rest();
+  return std::bind_front(sql::open_on_server, printable_url(url), settings, dialect_for(settings));
 }
-
-constexpr Driver driver{[](std::string_view url) { parse(url); }, open};
 
 }  // namespace
 

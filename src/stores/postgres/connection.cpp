@@ -60,7 +60,7 @@ class PostgresConnection final : public sql::ServerConnection {
     PQsetNoticeReceiver(handle_.get(), on_notice, this);
   }
 
-  std::vector<sql::Row> query(const std::string& statements) override {
+  std::vector<sql::Row> run(const std::string& statements) override {
     deadline_ = Clock::now() + timeout_;
     rows_written_ = 0;
     send(statements);

@@ -76,12 +76,10 @@ sql::Dialect dialect_for(const Settings& settings) {
   };
 }
 
-std::unique_ptr<Backend> open(std::string_view url) {
+Opener driver(std::string_view url) {
   const Settings settings = parse(url);
-  return sql::open_on_server(url, settings, dialect_for(settings));
+  return std::bind_front(sql::open_on_server, printable_url(url), settings, dialect_for(settings));
 }
-
-constexpr Driver driver{[](std::string_view url) { parse(url); }, open};
 
 }  // namespace
 

@@ -79,14 +79,14 @@ class RedisBackend final : public Backend {
   std::unique_ptr<ThreadedStore> shared_;
 };
 
-std::unique_ptr<Backend> open(std::string_view url) {
-  return std::make_unique<RedisBackend>(parse_settings(url));
+Opener driver(std::string_view url) {
+  return [settings = parse_settings(url)] { return std::make_unique<RedisBackend>(settings); };
 }
 
 bool register_schemes() {
   for (const std::string_view scheme : {"redis", "rediss", "redis+sentinel", "rediss+sentinel",
                                         "redis+cluster", "rediss+cluster"}) {
-    register_driver(scheme, {[](std::string_view url) { parse_settings(url); }, open});
+    register_driver(scheme, driver);
   }
   return true;
 }

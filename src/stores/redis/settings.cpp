@@ -48,18 +48,6 @@ void read_path(std::string_view path, Settings& settings) {
   settings.database = *database;
 }
 
-net::TlsClientOptions take_tls(UrlSettings& given) {
-  net::TlsClientOptions tls;
-  tls.verify = given.take_flag("tls_verify").value_or(true);
-  tls.ca_file = given.take_text("tls_ca").value_or("");
-  tls.certificate_file = given.take_text("tls_cert").value_or("");
-  tls.key_file = given.take_text("tls_key").value_or("");
-  if (tls.certificate_file.empty() != tls.key_file.empty()) {
-    throw OpenError("tls_cert and tls_key must be given together");
-  }
-  return tls;
-}
-
 }  // namespace
 
 Settings parse_settings(std::string_view url) {
@@ -78,7 +66,8 @@ Settings parse_settings(std::string_view url) {
   }
   settings.replicas = given.take_count("replicas").value_or(0);
   settings.may_forget = given.take_flag("may_forget").value_or(false);
-  if (parts.scheme.starts_with("rediss")) settings.tls = take_tls(given);
+  if (parts.scheme.starts_with("rediss"))
+    settings.tls = given.take_tls().value_or(net::TlsClientOptions{});
   if (settings.layout == Layout::sentinel) {
     settings.sentinel_login = {given.take_text("sentinel_user").value_or(""),
                                given.take_text("sentinel_password").value_or("")};

@@ -18,23 +18,6 @@ namespace {
 // Also how often an idle connection is tested, and kept from the server's idle time-out.
 constexpr Duration tidy_interval{1000};
 
-// Starts each query with a comment, by which it can be found among those that the server runs.
-class TaggedConnection final : public ServerConnection {
- public:
-  TaggedConnection(std::unique_ptr<ServerConnection> connection, std::string_view tag)
-      : connection_(std::move(connection)), tag_(tag) {}
-
-  std::vector<Row> query(const std::string& statements) override {
-    return connection_->query(concat({tag_, statements}));
-  }
-  std::size_t rows_written() const override { return connection_->rows_written(); }
-  void hang_up() override { connection_->hang_up(); }
-
- private:
-  std::unique_ptr<ServerConnection> connection_;
-  std::string_view tag_;
-};
-
 class ServerSession final : public Session {
  public:
   // Sessions start at different hosts, so that one that hangs does not hold up them all.
@@ -105,7 +88,8 @@ class ServerSession final : public Session {
   }
 
   void connect(const net::Endpoint& host) {
-    connection_ = std::make_unique<TaggedConnection>(dialect_.connect(host), tag_);
+    connection_ = dialect_.connect(host);
+    connection_->set_tag(tag_);
     try {
       if (has_hung_up_ && still_runs_earlier_query()) {
         throw Failure(Failure::Kind::transient,
@@ -157,7 +141,7 @@ void require_readable(std::string_view setting, const std::string& path) {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_on_server(std::string_view url, const ServerSettings& settings,
+std::unique_ptr<Backend> open_on_server(std::string_view shown_url, const ServerSettings& settings,
                                         const Dialect& dialect) {
   if (settings.tls) {
     require_readable("tls_ca", settings.tls->ca_file);
@@ -169,7 +153,7 @@ std::unique_ptr<Backend> open_on_server(std::string_view url, const ServerSettin
   for (std::size_t number = 0; number < settings.pool_size; ++number) {
     sessions.push_back(std::make_unique<ServerSession>(dialect, settings.hosts, number));
   }
-  return make_pool(printable_url(url), std::move(sessions), settings.timeout);
+  return make_pool(std::string{shown_url}, std::move(sessions), settings.timeout);
 }
 
 }  // namespace onceguard::stores::sql

@@ -40,7 +40,9 @@ class ServerConnection {
 
   // Runs statements that are separated by ';' in one round trip, up to the first that fails, and
   // returns the rows of them all. Blocks for about the time-out at most. Throws QueryFailure.
-  virtual std::vector<Row> query(const std::string& statements) = 0;
+  std::vector<Row> query(const std::string& statements) { return run(tag_ + statements); }
+  // Each query starts with this comment, by which it can be found among those that the server runs.
+  void set_tag(std::string tag) { tag_ = std::move(tag); }
 
   // How many rows the last query inserted or changed, by the server's count.
   virtual std::size_t rows_written() const = 0;
@@ -48,6 +50,11 @@ class ServerConnection {
   // The last call after a failure. Blocks until the server has closed the connection, for about the
   // time-out at most.
   virtual void hang_up() {}
+
+ private:
+  virtual std::vector<Row> run(const std::string& statements) = 0;
+
+  std::string tag_;
 };
 
 // The table has the columns record_key, value and expires_at.
@@ -90,7 +97,7 @@ struct Dialect {
   std::string after_delete;
 };
 
-std::unique_ptr<Backend> open_on_server(std::string_view url, const ServerSettings& settings,
+std::unique_ptr<Backend> open_on_server(std::string_view shown_url, const ServerSettings& settings,
                                         const Dialect& dialect);
 
 }  // namespace onceguard::stores::sql

@@ -27,16 +27,9 @@ void take_table(UrlSettings& given, ServerSettings& settings) {
 
 std::optional<net::TlsClientOptions> take_tls(UrlSettings& given) {
   const std::optional<bool> wanted = given.take_flag("tls");
-  const std::optional<bool> verify = given.take_flag("tls_verify");
-  net::TlsClientOptions tls{verify.value_or(true), given.take_text("tls_ca").value_or(""),
-                            given.take_text("tls_cert").value_or(""),
-                            given.take_text("tls_key").value_or("")};
-  if (tls.certificate_file.empty() != tls.key_file.empty()) {
-    throw OpenError("tls_cert and tls_key go together");
-  }
-  const bool implied = verify || !tls.ca_file.empty() || !tls.key_file.empty();
-  if (implied && wanted == false) throw OpenError("tls=false contradicts the other tls_ settings");
-  if (!wanted.value_or(implied)) return std::nullopt;
+  auto tls = given.take_tls();
+  if (tls && wanted == false) throw OpenError("tls=false contradicts the other tls_ settings");
+  if (!tls && wanted == true) tls.emplace();
   return tls;
 }
 

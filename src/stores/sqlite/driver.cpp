@@ -62,16 +62,16 @@ std::unique_ptr<sql::Session> open_patiently(const Settings& settings) {
   }
 }
 
-std::unique_ptr<Backend> open(std::string_view url) {
-  const Settings settings = parse(url);
-  std::vector<std::unique_ptr<sql::Session>> writer;
-  writer.push_back(open_patiently(settings));
-  return sql::make_pool(printable_url(url), std::move(writer), settings.timeout);
+Opener driver(std::string_view url) {
+  return [shown_url = printable_url(url), settings = parse(url)] {
+    std::vector<std::unique_ptr<sql::Session>> writer;
+    writer.push_back(open_patiently(settings));
+    return sql::make_pool(shown_url, std::move(writer), settings.timeout);
+  };
 }
 
 }  // namespace
 
-extern "C" const bool onceguard_store_sqlite =
-    register_driver("sqlite", {[](std::string_view url) { parse(url); }, open});
+extern "C" const bool onceguard_store_sqlite = register_driver("sqlite", driver);
 
 }  // namespace onceguard::stores::sqlite
