@@ -1,4 +1,4 @@
-#include "cli/explain.hpp"
+#include "cli/commands.hpp"
 
 #include <algorithm>
 #include <array>

@@ -9,13 +9,10 @@
 
 #include "api/json_body.hpp"
 #include "base/text.hpp"
-#include "cli/check.hpp"
+#include "cli/commands.hpp"
 #include "cli/exit_status.hpp"
-#include "cli/explain.hpp"
 #include "cli/keys.hpp"
 #include "cli/run.hpp"
-#include "cli/serve.hpp"
-#include "cli/store_copy.hpp"
 
 namespace onceguard::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/serve.hpp"
+#include "cli/commands.hpp"
 
 #include <sys/resource.h>
 

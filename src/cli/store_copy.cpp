@@ -1,4 +1,4 @@
-#include "cli/store_copy.hpp"
+#include "cli/commands.hpp"
 
 #include <algorithm>
 #include <functional>

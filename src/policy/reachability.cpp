@@ -1,4 +1,4 @@
-#include "policy/reachability.hpp"
+#include "policy/builders.hpp"
 
 #include <algorithm>
 #include <span>

@@ -1,4 +1,4 @@
-#include "policy/route_builder.hpp"
+#include "policy/builders.hpp"
 
 #include <type_traits>
 

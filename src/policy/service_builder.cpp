@@ -1,4 +1,4 @@
-#include "policy/service_builder.hpp"
+#include "policy/builders.hpp"
 
 #include "base/text.hpp"
 #include "http/address.hpp"

@@ -4,10 +4,8 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "policy/reachability.hpp"
-#include "policy/route_builder.hpp"
+#include "policy/builders.hpp"
 #include "policy/route_parts.hpp"
-#include "policy/service_builder.hpp"
 
 namespace onceguard::policy {
 namespace {

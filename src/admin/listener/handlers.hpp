@@ -12,6 +12,8 @@ void metrics(Context& context, const api::Call& call);
 void status(Context& context, const api::Call& call);
 
 void list(Context& context, const api::Call& call);
+// It answers from memory, so all consoles share one scan of the store.
+void held(Context& context, const api::Call& call);
 void show(Context& context, const api::Call& call);
 void look_up(Context& context, const api::Call& call);
 void release_record(Context& context, const api::Call& call);

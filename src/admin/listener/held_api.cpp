@@ -1,4 +1,4 @@
-#include "admin/listener/held_api.hpp"
+#include "admin/listener/handlers.hpp"
 
 #include "admin/record_json.hpp"
 #include "formats/json_writer.hpp"

@@ -4,7 +4,6 @@
 
 #include "admin/listener/console.hpp"
 #include "admin/listener/handlers.hpp"
-#include "admin/listener/held_api.hpp"
 #include "api/routing.hpp"
 
 namespace onceguard::admin {
