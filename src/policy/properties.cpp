@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <stdexcept>
 
 #include "base/text.hpp"
+#include "formats/json_tree.hpp"
 #include "formats/text_file.hpp"
 #include "policy/messages.hpp"
 
@@ -30,28 +30,15 @@ bool is_continued(std::string_view line) {
   return backslashes % 2 == 1;
 }
 
-char32_t take_utf16_unit(std::string_view& text) {
-  std::uint16_t unit = 0;
-  if (text.size() < 4 ||
-      std::from_chars(text.data(), text.data() + 4, unit, 16).ptr != text.data() + 4) {
-    throw std::invalid_argument("\\u must be followed by four hex digits");
-  }
-  text.remove_prefix(4);
-  return unit;
-}
-
-// `text` starts after the "\u".
-char32_t take_code_point(std::string_view& text) {
-  const char32_t first = take_utf16_unit(text);
-  if (first < 0xD800 || first > 0xDFFF) return first;
-  if (first < 0xDC00 && text.starts_with("\\u")) {
-    text.remove_prefix(2);
-    const char32_t second = take_utf16_unit(text);
-    if (second >= 0xDC00 && second <= 0xDFFF) {
-      return 0x10000 + ((first - 0xD800) << 10) + (second - 0xDC00);
-    }
-  }
-  throw std::invalid_argument("a \\u escape is half of a surrogate pair");
+// Takes a run of \uXXXX escapes, which JSON writes in the same way.
+std::string take_unicode_escapes(std::string_view& text) {
+  std::string quoted = "\"";
+  for (; text.starts_with("\\u"); text.remove_prefix(std::min<std::size_t>(6, text.size())))
+    quoted += text.substr(0, 6);
+  formats::ParsedJson json = formats::parse_json(quoted + '"', 1);
+  if (json.bad_line != 0)
+    throw std::invalid_argument("\\u needs four hex digits, and a surrogate pair both its halves");
+  return std::move(json.root.text);
 }
 
 // Takes text off the front, up to the first unescaped byte that is in `stops`.
@@ -60,15 +47,15 @@ std::string take_unescaped(std::string_view& text, std::string_view stops) {
   constexpr std::string_view controls = "\t\n\r\f";
   std::string out;
   while (!text.empty() && stops.find(text.front()) == std::string_view::npos) {
+    if (text.starts_with("\\u")) {
+      out += take_unicode_escapes(text);
+      continue;
+    }
     const bool escaped = text.front() == '\\' && text.size() > 1;
     const char c = text[escaped ? 1 : 0];
     text.remove_prefix(escaped ? 2 : 1);
-    if (escaped && c == 'u') {
-      formats::append_utf8(out, take_code_point(text));
-    } else {
-      const std::size_t control = escaped ? letters.find(c) : std::string_view::npos;
-      out += control == std::string_view::npos ? c : controls[control];
-    }
+    const std::size_t control = escaped ? letters.find(c) : std::string_view::npos;
+    out += control == std::string_view::npos ? c : controls[control];
   }
   return out;
 }

@@ -224,8 +224,9 @@ TEST(Messages, PropertiesReadAsJavaReadsThem) {
     }
     return {};
   };
-  EXPECT_EQ(error_of("a=\\\n1\nb=\\u12"), "3: \\u must be followed by four hex digits");
-  EXPECT_EQ(error_of("a=\\ud83d!"), "1: a \\u escape is half of a surrogate pair");
+  const std::string bad_escape = "\\u needs four hex digits, and a surrogate pair both its halves";
+  EXPECT_EQ(error_of("a=\\\n1\nb=\\u12"), "3: " + bad_escape);
+  EXPECT_EQ(error_of("a=\\ud83d!"), "1: " + bad_escape);
   EXPECT_EQ(error_of("\na=\xC7\xEB"), "2: this is not UTF-8 text; save the file as UTF-8");
 }
 
