@@ -10,7 +10,6 @@
 #include "cli/terminal.hpp"
 #include "core/record.hpp"
 #include "history/register.hpp"
-#include "recovery/gather.hpp"
 #include "stores/backend.hpp"
 
 namespace onceguard::cli {
@@ -56,11 +55,7 @@ class StoreCopy {
   }
 
   Replies submit_all(core::Store& store, const Commands& commands, std::string_view flag) const {
-    const auto submit = [&](std::size_t at, core::Store::Callback callback) {
-      store.submit(commands[at], std::move(callback));
-    };
-    auto replies =
-        await<Replies>(recovery::gather<core::Reply, decltype(submit)>, commands.size(), submit);
+    Replies replies = stores::run_all(store, commands);
     for (const core::Reply& reply : replies) {
       if (reply.failed()) give_up(flag, reply.error);
     }

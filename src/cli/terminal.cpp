@@ -1,7 +1,6 @@
 #include "cli/terminal.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 
 #include "base/crypto.hpp"
@@ -10,6 +9,8 @@
 
 namespace onceguard::cli {
 namespace {
+
+using namespace std::chrono_literals;
 
 // U+0080 to U+009F, which some terminals obey like escape sequences.
 bool starts_with_c1_control(std::string_view text) {
@@ -67,21 +68,15 @@ void print_table(Table table, std::string_view indent) {
 }
 
 std::string roughly(Duration duration) {
-  struct Unit {
-    std::int64_t seconds;
-    std::string_view name;
-  };
-  constexpr std::array<Unit, 4> units{{{86400, "d"}, {3600, "h"}, {60, "m"}, {1, "s"}}};
-  const std::int64_t seconds = std::chrono::round<std::chrono::seconds>(duration).count();
-  std::size_t first = 0;
-  while (first + 1 < units.size() && seconds < units.at(first).seconds) ++first;
-  const Unit& large = units.at(first);
-  std::string text = concat({std::to_string(seconds / large.seconds), large.name});
-  if (first + 1 == units.size()) return text;
-  const Unit& small = units.at(first + 1);
-  const std::int64_t rest = seconds % large.seconds / small.seconds;
-  if (rest > 0) append(text, {" ", std::to_string(rest), small.name});
-  return text;
+  Duration rest = std::chrono::round<std::chrono::seconds>(duration);
+  for (const auto& [large, small] :
+       {std::pair<Duration, Duration>{24h, 1h}, {1h, 1min}, {1min, 1s}}) {
+    if (rest < large) continue;
+    const std::string whole = format_duration(rest - rest % large);
+    rest %= large;
+    return rest < small ? whole : concat({whole, " ", format_duration(rest - rest % small)});
+  }
+  return format_duration(rest);
 }
 
 }  // namespace onceguard::cli

@@ -1,5 +1,6 @@
 #include "stores/backend.hpp"
 
+#include <future>
 #include <map>
 
 #include "base/text.hpp"
@@ -41,6 +42,18 @@ void check_url(std::string_view url) {
 
 std::unique_ptr<Backend> open_backend(std::string_view url) {
   return driver_for(url)(url)();
+}
+
+std::vector<core::Reply> run_all(core::Store& store, const std::vector<core::Command>& commands) {
+  const auto promises = std::make_shared<std::vector<std::promise<core::Reply>>>(commands.size());
+  std::vector<core::Reply> replies(commands.size());
+  for (std::size_t at = 0; at < commands.size(); ++at)
+    store.submit(commands[at], [promises, at](core::Reply reply) {
+      (*promises)[at].set_value(std::move(reply));
+    });
+  for (std::size_t at = 0; at < commands.size(); ++at)
+    replies[at] = (*promises)[at].get_future().get();
+  return replies;
 }
 
 std::string escape_path(std::string_view path) {

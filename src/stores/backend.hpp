@@ -54,6 +54,9 @@ bool has_driver(std::string_view scheme);
 void check_url(std::string_view url);
 std::unique_ptr<Backend> open_backend(std::string_view url);
 
+// Submits the commands together, and blocks until all have their replies.
+std::vector<core::Reply> run_all(core::Store& store, const std::vector<core::Command>& commands);
+
 // A file's path as it stands in an sqlite: URL.
 std::string escape_path(std::string_view path);
 

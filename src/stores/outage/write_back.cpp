@@ -1,9 +1,7 @@
 #include "stores/outage/write_back.hpp"
 
-#include <future>
-#include <utility>
-
 #include "base/thread.hpp"
+#include "stores/backend.hpp"
 
 namespace onceguard::stores::outage {
 namespace {
@@ -46,14 +44,9 @@ bool WriteBack::write_some() {
   const std::vector<core::Command> writes = records_.next_writes(batch_size);
   bool progress = records_.pending() < pending_before;
 
-  std::vector<std::future<core::Reply>> replies;
-  for (const core::Command& write : writes) {
-    const auto promise = std::make_shared<std::promise<core::Reply>>();
-    replies.push_back(promise->get_future());
-    store_().submit(write, [promise](core::Reply reply) { promise->set_value(std::move(reply)); });
-  }
+  const std::vector<core::Reply> replies = run_all(store_(), writes);
   for (std::size_t i = 0; i < writes.size(); ++i) {
-    progress = records_.on_written(writes[i], replies[i].get()) || progress;
+    progress = records_.on_written(writes[i], replies[i]) || progress;
   }
   return progress;
 }

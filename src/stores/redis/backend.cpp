@@ -1,11 +1,9 @@
 #include "stores/backend.hpp"
 
-#include <future>
 #include <mutex>
 #include <utility>
 #include <vector>
 
-#include "base/text.hpp"
 #include "stores/redis/durability.hpp"
 #include "stores/redis/loop_store.hpp"
 
@@ -58,17 +56,13 @@ class RedisBackend final : public Backend {
     if (settings.may_forget) return {};
     // Enough keys to reach every shard of a typical cluster. A shard that is missed still refuses
     // claims later.
-    std::vector<std::promise<std::string>> errors(settings.layout == Layout::cluster ? 64 : 1);
+    std::vector<core::Command> probes(settings.layout == Layout::cluster ? 64 : 1,
+                                      {.needs_durability = true});
+    for (std::size_t at = 0; at < probes.size(); ++at)
+      probes[at].key = "~probe:" + std::to_string(at);
     ThreadedStore store{deployment_};
-    for (std::size_t at = 0; at < errors.size(); ++at) {
-      store.submit(
-          {.kind = core::Command::Kind::read,
-           .key = concat({"~probe:", std::to_string(at)}),
-           .needs_durability = true},
-          [&error = errors[at]](const core::Reply& reply) { error.set_value(reply.error); });
-    }
-    for (std::promise<std::string>& promised : errors) {
-      if (std::string error = promised.get_future().get(); is_about_durability(error)) return error;
+    for (const core::Reply& reply : run_all(store, probes)) {
+      if (is_about_durability(reply.error)) return reply.error;
     }
     return {};
   }
