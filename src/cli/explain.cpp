@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <future>
+#include <functional>
 #include <map>
 
 #include "base/text.hpp"
+#include "cli/await.hpp"
 #include "cli/exit_status.hpp"
 #include "cli/former_configs.hpp"
 #include "cli/saved_request.hpp"
@@ -50,10 +51,8 @@ guard::Authentication authenticate(const policy::Rules& rules, const Route& rout
                                    const http::RequestView& request) {
   fetch::ThreadFetcher fetcher;
   guard::Authenticator authenticator{rules, &fetcher};
-  std::promise<guard::Authentication> verdict;
-  authenticator.check(route, request,
-                      [&](guard::Authentication result) { verdict.set_value(std::move(result)); });
-  guard::Authentication result = verdict.get_future().get();
+  auto result = await<guard::Authentication>(std::mem_fn(&guard::Authenticator::check),
+                                             authenticator, route, request);
   fetcher.stop();
   return result;
 }

@@ -4,7 +4,6 @@
 #include <span>
 
 #include "base/text.hpp"
-#include "policy/spec.hpp"
 
 namespace onceguard::policy {
 namespace {

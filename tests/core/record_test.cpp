@@ -37,8 +37,11 @@ Record done_record() {
 }
 
 TEST(Record, APlainOneIsWrittenInVersionTwo) {
-  EXPECT_EQ(to_hex(encode(running_record())), "V2RUN");
-  EXPECT_EQ(to_hex(encode(done_record(), "paid")), "V2DONE");
+  EXPECT_EQ(to_hex(encode(running_record())),
+            "020100000102030405060708090a0b0c0d0e0f0100904e80b8992980f0b252591cbadb");
+  EXPECT_EQ(to_hex(encode(done_record(), "paid")),
+            "020207000102030405060708090a0b0c0d0e0ff0f1f2f3f4f5f6f7f8f9fafbfcfdfeff"
+            "02ac02904e80b8992980f0b2520495225979b970c3ef70616964");
 }
 
 TEST(Record, VersionOneIsReadAsPinned) {
