@@ -1,10 +1,9 @@
-#include "policy/reachability.hpp"
+#include "policy/builders.hpp"
 
 #include <algorithm>
 #include <span>
 
 #include "base/text.hpp"
-#include "policy/spec.hpp"
 
 namespace onceguard::policy {
 namespace {

@@ -1,5 +1,6 @@
 #include "stores/backend.hpp"
 
+#include <future>
 #include <map>
 
 #include "base/text.hpp"
@@ -9,7 +10,7 @@ namespace onceguard::stores {
 namespace {
 
 std::map<std::string, Driver>& drivers() {
-  static std::map<std::string, Driver> known{{"memory", memory_driver()}};
+  static std::map<std::string, Driver> known{{"memory", memory_driver}};
   return known;
 }
 
@@ -36,11 +37,30 @@ bool has_driver(std::string_view scheme) {
 }
 
 void check_url(std::string_view url) {
-  driver_for(url).check(url);
+  driver_for(url)(url);
 }
 
 std::unique_ptr<Backend> open_backend(std::string_view url) {
-  return driver_for(url).open(url);
+  return driver_for(url)(url)();
+}
+
+std::vector<core::Reply> run_all(core::Store& store, const std::vector<core::Command>& commands) {
+  const auto promises = std::make_shared<std::vector<std::promise<core::Reply>>>(commands.size());
+  std::vector<core::Reply> replies(commands.size());
+  for (std::size_t at = 0; at < commands.size(); ++at)
+    store.submit(commands[at], [promises, at](core::Reply reply) {
+      (*promises)[at].set_value(std::move(reply));
+    });
+  for (std::size_t at = 0; at < commands.size(); ++at)
+    replies[at] = (*promises)[at].get_future().get();
+  return replies;
+}
+
+std::string escape_path(std::string_view path) {
+  std::string escaped;
+  for (const char& c : path)
+    escaped += c == '%' ? "%25" : c == '?' ? "%3F" : std::string_view{&c, 1};
+  return escaped;
 }
 
 std::string printable_url(std::string_view url) {

@@ -36,9 +36,15 @@ Record done_record() {
   return record;
 }
 
-TEST(Record, VersionOneIsWrittenAndReadAsPinned) {
-  EXPECT_EQ(to_hex(encode(running_record())), golden_running);
-  EXPECT_EQ(to_hex(encode(done_record(), "paid")), golden_done);
+TEST(Record, APlainOneIsWrittenInVersionTwo) {
+  EXPECT_EQ(to_hex(encode(running_record())),
+            "020100000102030405060708090a0b0c0d0e0f0100904e80b8992980f0b252591cbadb");
+  EXPECT_EQ(to_hex(encode(done_record(), "paid")),
+            "020207000102030405060708090a0b0c0d0e0ff0f1f2f3f4f5f6f7f8f9fafbfcfdfeff"
+            "02ac02904e80b8992980f0b2520495225979b970c3ef70616964");
+}
+
+TEST(Record, VersionOneIsReadAsPinned) {
   EXPECT_EQ(decode_head(*from_hex(golden_running)), running_record());
   const std::string bytes = *from_hex(golden_done);
   EXPECT_EQ(decode(bytes).value().record, done_record());

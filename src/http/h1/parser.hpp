@@ -69,7 +69,4 @@ class Parser {
   bool has_trailers_ = false;
 };
 
-// "Created" for 201; empty if there is no usual phrase.
-std::string_view reason_for(int status);
-
 }  // namespace onceguard::h1
