@@ -9,4 +9,5 @@ set_source_files_properties(main.cpp PROPERTIES
 if(ONCEGUARD_WITH_MIMALLOC)
   find_package(mimalloc REQUIRED CONFIG)
   target_link_libraries(onceguard_cli PRIVATE mimalloc)
+  target_compile_definitions(onceguard_cli PRIVATE ONCEGUARD_WITH_MIMALLOC)
 endif()

@@ -7,13 +7,24 @@
 
 namespace onceguard::gateway {
 
-void CpuPool::Offloader::run(Task work, std::function<void(bool completed)> then,
-                             bool is_for_ending) {
+void CpuPool::Offloader::run(Task work, std::function<void(Result)> then,
+                             const Patience* patience) {
   const std::lock_guard lock{pool_.mutex_};
-  pool_.queue_.insert(is_for_ending ? pool_.queue_.begin() : pool_.queue_.end(),
-                      {std::move(work), std::move(then), &loop_});
+  pool_.queue_.insert(patience == nullptr ? pool_.queue_.begin() : pool_.queue_.end(),
+                      {std::move(work), std::move(then), &loop_, patience, Clock::now()});
   ++pool_.queued_;
   pool_.changed_.notify_one();
+}
+
+guard::Offloader::Result CpuPool::Item::carry_out() const {
+  if (patience != nullptr && Clock::now() - queued_at >= patience->load())
+    return Offloader::Result::waited_too_long;
+  try {
+    work();
+    return Offloader::Result::completed;
+  } catch (const std::bad_alloc&) {
+    return Offloader::Result::out_of_memory;
+  }
 }
 
 void CpuPool::start(unsigned threads) {
@@ -40,13 +51,8 @@ void CpuPool::serve() {
     --queued_;
     lock.unlock();
 
-    bool completed = true;
-    try {
-      item.work();
-    } catch (const std::bad_alloc&) {
-      completed = false;
-    }
-    item.loop->post([then = std::move(item.then), completed] { then(completed); });
+    const Offloader::Result result = item.carry_out();
+    item.loop->post([then = std::move(item.then), result] { then(result); });
   }
 }
 

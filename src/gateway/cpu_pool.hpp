@@ -22,7 +22,7 @@ class CpuPool {
     Offloader(CpuPool& pool, net::Loop& loop) : pool_(pool), loop_(loop) {}
 
     bool has_room() const override { return pool_.queued_ < most_queued; }
-    void run(Task work, std::function<void(bool completed)> then, bool is_for_ending) override;
+    void run(Task work, std::function<void(Result)> then, const Patience* patience) override;
 
    private:
     CpuPool& pool_;
@@ -40,8 +40,12 @@ class CpuPool {
 
   struct Item {
     Task work;
-    std::function<void(bool completed)> then;
+    std::function<void(Offloader::Result)> then;
     net::Loop* loop = nullptr;
+    const Offloader::Patience* patience = nullptr;
+    TimePoint queued_at;
+
+    Offloader::Result carry_out() const;
   };
 
   void serve();

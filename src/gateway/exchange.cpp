@@ -88,7 +88,7 @@ void Exchange::act_on(guard::Admission admission) {
 void Exchange::pass_through(guard::Admission admission) {
   Host& host = *this;
   PassThrough& passing =
-      pass_through_.emplace(*generation_, host, client_, upstream_, std::move(admission));
+      pass_through_.emplace(generation_, host, client_, upstream_, std::move(admission));
   if (client_is_silent_) passing.on_client_silent();
   passing.start(request_);
 }
@@ -120,7 +120,8 @@ void Exchange::flush_request() {
 void Exchange::on_client_silent() {
   client_is_silent_ = true;
   client_gave_up_ = !client_.has_begun_answer();
-  if (pass_through_) pass_through_->on_client_silent();
+  if (pass_through_) return pass_through_->on_client_silent();
+  if (call_) call_->on_client_silent();
 }
 
 void Exchange::on_client_drained() {
@@ -131,6 +132,7 @@ void Exchange::on_client_drained() {
 void Exchange::on_client_gone() {
   client_is_gone_ = true;
   if (pass_through_) return pass_through_->on_client_gone();
+  upstream_.outlive_client();
   call_ ? call_->on_client_gone() : on_finished();
 }
 
@@ -145,6 +147,30 @@ void Exchange::cut() {
   call_ ? call_->cut() : refuse(Outcome::overloaded, "the gateway is shutting down");
 }
 
+void Exchange::move_on_to(const std::shared_ptr<Generation>& newest) {
+  if (!pass_through_ || !pass_through_->has_begun_answer()) return;
+  former_names_ =
+      std::make_unique<const Names>(Names{std::string{route_name()}, std::string{service_name()}});
+  route_ = nullptr;
+  pass_through_->forget_route();
+  upstream_.leave_pool();
+  generation_ = newest;
+}
+
+std::string_view Exchange::route_name() const {
+  if (former_names_) return former_names_->route;
+  const policy::Route* route = pass_through_ ? pass_through_->admission().route
+                               : call_       ? call_->admission().route
+                                             : route_;
+  return route != nullptr ? std::string_view{route->name} : "";
+}
+
+std::string_view Exchange::service_name() const {
+  if (former_names_) return former_names_->service;
+  const policy::Service* service = generation_->gate.rules().service(service_);
+  return service != nullptr ? std::string_view{service->name} : "";
+}
+
 void Exchange::report(int status) {
   if (!started_) return;
   if (client_gave_up_) status = telemetry::Access::client_left;
@@ -153,17 +179,15 @@ void Exchange::report(int status) {
   const guard::Admission* admission = pass_through_ ? &pass_through_->admission()
                                       : call_       ? &call_->admission()
                                                     : nullptr;
-  if (const policy::Route* route = admission != nullptr ? admission->route : route_)
-    access.route = route->name;
+  access.route = route_name();
+  access.service = service_name();
   if (admission != nullptr &&
-      (admission->route != nullptr || admission->outcome != Outcome::unprotected)) {
+      (!access.route.empty() || admission->outcome != Outcome::unprotected)) {
     access.outcome = name_of(admission->outcome);
     access.record_id = admission->record_id;
   } else if (refused_as_) {
     access.outcome = name_of(*refused_as_);
   }
-  if (const policy::Service* service = gate().rules().service(service_))
-    access.service = service->name;
   if (context_.durations != nullptr) context_.durations->add(access.route, access.took);
   if (generation_->config->access_log)
     telemetry::log_access(access, gate().rules().trusted_proxies);

@@ -41,7 +41,16 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   // Ends the request at once, when a shutdown has run out of time.
   void cut();
 
+  // Lets go of its generation if all that is left is to pass bytes on. That can take days, and each
+  // reload would leave a whole config in memory for the sake of one WebSocket.
+  void move_on_to(const std::shared_ptr<Generation>& newest);
+
  private:
+  struct Names {
+    std::string route;
+    std::string service;
+  };
+
   void start();
   bool may_collect(std::uint64_t body_size);
   void call();
@@ -65,6 +74,9 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   void pass_through(guard::Admission admission) override;
   void on_finished() override;
 
+  std::string_view route_name() const;
+  std::string_view service_name() const;
+
   guard::Gate& gate() { return generation_->gate; }
   bool is_collecting() const { return !call_ && !pass_through_; }
 
@@ -78,6 +90,8 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   http::Head request_;
   std::size_t service_ = policy::top_level;
   const policy::Route* route_ = nullptr;
+  // Set once it has left the generation that these names are from.
+  std::unique_ptr<const Names> former_names_;
   // Unset if no report is needed, or once it has been made.
   std::optional<TimePoint> started_;
   // Set if the request was refused before a call began.

@@ -1,26 +1,15 @@
 #include "gateway/gateway.hpp"
 
-#include <sched.h>
-
-#include <algorithm>
+#include "gateway/thread_counts.hpp"
 
 namespace onceguard::gateway {
-namespace {
-
-unsigned usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return std::thread::hardware_concurrency();
-  return CPU_COUNT(&cores);
-}
-
-}  // namespace
 
 Gateway::Gateway(Shared& shared, const ConfigPtr& config, const history::HistoryPtr& history)
     : shared_(shared) {
-  const unsigned threads = config->threads > 0 ? config->threads : std::max(1U, usable_cores());
+  const ThreadCounts threads = thread_counts_for(*config);
   try {
-    shared.cpu_pool.start(threads);
-    while (lanes_.size() < threads) {
+    shared.cpu_pool.start(threads.parsers);
+    while (lanes_.size() < threads.loops) {
       Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>());
       lane.thread.call([&] { lane.worker.emplace(lane.thread.loop(), shared, config, history); });
     }

@@ -11,7 +11,7 @@
 namespace onceguard::gateway {
 
 // One loop's gate and upstream pools for one config. A request keeps the generation that it began
-// with, so a reload never changes its rules.
+// with for as long as it needs rules, so a reload never changes them.
 struct Generation {
   Generation(std::shared_ptr<const config::Config> loaded, net::Loop& loop, core::Claims& claims,
              guard::Observer& observer, guard::Fetcher& fetcher, SlotTable& slots,

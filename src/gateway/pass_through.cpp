@@ -69,7 +69,7 @@ void PassThrough::on_interim(const http::AnswerHead& head) {
 void PassThrough::on_answer_head(const http::AnswerHead& head) {
   phase_ = Phase::relaying;
   owes_continue_ = false;
-  guard::relay_head(*client_, head, head.content_length, generation_.gate, admission_);
+  guard::relay_head(*client_, head, head.content_length, generation_->gate, admission_);
 }
 
 void PassThrough::on_answer_body(std::string_view piece) {
@@ -96,7 +96,7 @@ void PassThrough::on_upstream_failure(Delivery delivery) {
 void PassThrough::watch_silence() {
   // Until there is a channel, connect_timeout applies instead.
   if (upstream_.delivery() == Delivery::not_sent) return;
-  const config::Limits& limits = generation_.config->limits;
+  const config::Limits& limits = generation_->config->limits;
   if (owes_continue_ && !upstream_.is_whole()) {
     host_.set_timer(continue_timeout);
   } else if (client_is_silent_ && phase_ == Phase::relaying) {
@@ -121,7 +121,7 @@ void PassThrough::on_timer() {
 void PassThrough::give_up(Delivery delivery, Outcome if_sent) {
   if (phase_ != Phase::awaiting) return finish().abort();
   admission_.outcome = delivery == Delivery::maybe_sent ? if_sent : Outcome::upstream_unreachable;
-  finish().send_answer(generation_.gate.refuse(admission_, upstream_.view(), admission_.outcome));
+  finish().send_answer(generation_->gate.refuse(admission_, upstream_.view(), admission_.outcome));
 }
 
 http::IncomingStream& PassThrough::finish() {

@@ -11,8 +11,8 @@ namespace onceguard::gateway {
 class PassThrough final : private http::UpstreamStream::Handler {
  public:
   // It uses the host's timer and on_finished(). `admission` has no route outside the routes.
-  PassThrough(Generation& generation, guard::GuardedCall::Host& host, http::IncomingStream& client,
-              UpstreamRequest& upstream, guard::Admission admission)
+  PassThrough(const std::shared_ptr<Generation>& generation, guard::GuardedCall::Host& host,
+              http::IncomingStream& client, UpstreamRequest& upstream, guard::Admission admission)
       : generation_(generation),
         host_(host),
         client_(&client),
@@ -29,6 +29,9 @@ class PassThrough final : private http::UpstreamStream::Handler {
   void cut() { give_up(upstream_.delivery(), policy::Outcome::upstream_timeout); }
 
   const guard::Admission& admission() const { return admission_; }
+  bool has_begun_answer() const { return phase_ != Phase::awaiting; }
+  // Once the answer has begun, the route is of no more use.
+  void forget_route() { admission_.route = nullptr; }
 
  private:
   enum class Phase { awaiting, relaying, tunnel, finished };
@@ -47,7 +50,7 @@ class PassThrough final : private http::UpstreamStream::Handler {
   // Returns the client's stream, for one last call.
   http::IncomingStream& finish();
 
-  Generation& generation_;
+  const std::shared_ptr<Generation>& generation_;
   guard::GuardedCall::Host& host_;
   http::IncomingStream* client_;
   UpstreamRequest& upstream_;

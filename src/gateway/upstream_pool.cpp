@@ -20,7 +20,7 @@ UpstreamPool::UpstreamPool(net::Loop& loop, const config::Config& config,
       ticker_(loop, [this] { close_expired(); }) {
   for (const config::Upstream& upstream : upstreams) {
     const std::string authority = net::to_string(upstream.endpoint);
-    targets_.push_back({upstream, authority, &slots.of(authority)});
+    targets_.push_back({upstream, authority, slots.of(authority)});
     targets_.back().slots->set_limit(config.limits.upstream_connections);
   }
 }

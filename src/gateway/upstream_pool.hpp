@@ -63,7 +63,7 @@ class UpstreamPool {
   struct Target {
     config::Upstream upstream;
     std::string authority;
-    UpstreamSlots* slots;
+    std::shared_ptr<UpstreamSlots> slots;
     // Without a slot and with one, each oldest first.
     std::array<std::deque<Idle>, 2> idle;
     TimePoint avoid_until;

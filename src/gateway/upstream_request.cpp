@@ -1,5 +1,6 @@
 #include "gateway/upstream_request.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/assert.hpp"
@@ -59,13 +60,23 @@ std::size_t UpstreamRequest::backlog() const {
   return channel_ ? channel_->backlog() : body_.size();
 }
 
+void UpstreamRequest::leave_pool() {
+  if (pool_ != nullptr) authority_ = std::exchange(pool_, nullptr)->authority_of(target_);
+}
+
+void UpstreamRequest::outlive_client() {
+  counted_head_ = std::max(counted_head_, Budget::allowance);
+  count_memory();
+}
+
 void UpstreamRequest::send(Handler& handler, Stamp stamp) {
   ONCEGUARD_ASSERT(handler_ == nullptr && pool_ != nullptr);
   ONCEGUARD_ASSERT(stamp.attempt == 0 || is_whole_);
   handler_ = &handler;
   stamp_ = std::move(stamp);
   const Pinned own = pinned_ ? std::exchange(*pinned_, {}) : Pinned{};
-  if (own.pool != pool_ || !own.channel->is_open()) return connect(std::nullopt);
+  if (own.generation.expired() || own.pool != pool_ || !own.channel->is_open())
+    return connect(std::nullopt);
   target_ = own.target;
   write(own.channel);
 }
@@ -189,7 +200,7 @@ void UpstreamRequest::on_answer_head(http::Head head) {
 }
 
 void UpstreamRequest::on_answer_end() {
-  if (is_whole_ && channel_->is_reusable()) give_back();
+  if (pool_ != nullptr && is_whole_ && channel_->is_reusable()) give_back();
   cancel();
   handler_->on_answer_end();
 }
@@ -203,10 +214,12 @@ void UpstreamRequest::give_back() {
 void UpstreamRequest::on_upstream_failure(std::string_view cause) {
   static log::Throttle throttle;
   const bool was_tunnel = answer_.status == http::switching_protocols;
-  if (!was_tunnel)
-    throttle.warn("the upstream failed", {{"upstream", pool_->authority_of(target_)},
-                                          {"record", stamp_.record_id},
-                                          {"cause", cause}});
+  if (!was_tunnel) {
+    throttle.warn("the upstream failed",
+                  {{"upstream", pool_ != nullptr ? pool_->authority_of(target_) : authority_},
+                   {"record", stamp_.record_id},
+                   {"cause", cause}});
+  }
   failed_ = std::move(channel_);
   failed_->find_delivery([this](Delivery delivery) {
     cancel();

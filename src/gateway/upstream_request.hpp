@@ -42,6 +42,10 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
 
   // Call this before send(). The pool is one of the generation's.
   void go_to(UpstreamPool& pool) { pool_ = &pool; }
+  // Call this before the pool goes, once the answer has begun. The channel is then not used again.
+  void leave_pool();
+  // The request counts against the budget from now on, since no limit on connections covers it.
+  void outlive_client();
   // Leaves it to the upstream to answer Expect and Upgrade. Only for a request without a claim.
   void pass_expect_and_upgrade() {
     passes_expect_ = request_.expects_continue;
@@ -57,8 +61,8 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
  private:
   // The upstream connection that a client has logged in, and that no other client may use.
   struct Pinned {
-    // Keeps the pool alive.
-    std::shared_ptr<Generation> generation;
+    // The pool's. An idle client does not keep it alive.
+    std::weak_ptr<Generation> generation;
     const UpstreamPool* pool = nullptr;
     std::size_t target = 0;
     http::ChannelPtr channel;
@@ -82,6 +86,8 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
 
   const std::shared_ptr<Generation>& generation_;
   UpstreamPool* pool_ = nullptr;
+  // For the log, once it has left the pool.
+  std::string authority_;
   const http::Head& request_;
   std::string peer_address_;
   std::shared_ptr<Pinned> pinned_;

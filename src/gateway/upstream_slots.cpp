@@ -35,7 +35,7 @@ void UpstreamSlots::close() {
 
 UpstreamSlots::Slot UpstreamSlots::make_slot() {
   ++taken_;
-  return {this, [](UpstreamSlots* slots) { slots->release(); }};
+  return {this, [self = shared_from_this()](UpstreamSlots*) { self->release(); }};
 }
 
 void UpstreamSlots::release() {
@@ -56,14 +56,20 @@ void UpstreamSlots::serve_waiters() {
   waiter_count_ = waiters_.size();
 }
 
-UpstreamSlots& SlotTable::of(const std::string& authority) {
+std::shared_ptr<UpstreamSlots> SlotTable::of(const std::string& authority) {
   const std::lock_guard lock{mutex_};
-  return slots_[authority];
+  if (auto known = slots_[authority].lock()) return known;
+  std::erase_if(slots_, [](const auto& entry) { return entry.second.expired(); });
+  auto made = std::make_shared<UpstreamSlots>();
+  slots_[authority] = made;
+  return made;
 }
 
 void SlotTable::close() {
   const std::lock_guard lock{mutex_};
-  for (auto& entry : slots_) entry.second.close();
+  for (const auto& entry : slots_) {
+    if (const auto slots = entry.second.lock()) slots->close();
+  }
 }
 
 }  // namespace onceguard::gateway

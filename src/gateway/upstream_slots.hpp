@@ -15,7 +15,7 @@ namespace onceguard::gateway {
 
 // `limits.upstream_connections` for one upstream, across all loops. Each connection that carries
 // guarded requests holds a slot, also while it is idle. Thread-safe.
-class UpstreamSlots {
+class UpstreamSlots : public std::enable_shared_from_this<UpstreamSlots> {
  public:
   // The slot is free again when the last copy has gone.
   using Slot = std::shared_ptr<void>;
@@ -51,16 +51,16 @@ class UpstreamSlots {
   std::atomic<std::size_t> waiter_count_{0};
 };
 
-// The slots of each upstream. They are kept here so that their counts outlast a reload.
-// Thread-safe.
+// The slots of each upstream. They are found here so that their counts outlast a reload, and they
+// go with the last pool or slot that uses them. Thread-safe.
 class SlotTable {
  public:
-  UpstreamSlots& of(const std::string& authority);
+  std::shared_ptr<UpstreamSlots> of(const std::string& authority);
   void close();
 
  private:
   std::mutex mutex_;
-  std::map<std::string, UpstreamSlots> slots_;
+  std::map<std::string, std::weak_ptr<UpstreamSlots>> slots_;
 };
 
 }  // namespace onceguard::gateway

@@ -45,13 +45,15 @@ bool needs_auth_service(const std::vector<history::FormerRoute>& routes,
 }  // namespace
 
 Coroutine Gate::Admitter::admit(Gate& gate, const policy::Route& first_match,
-                                http::RequestView request, AdmissionCallback callback) {
+                                http::RequestView request, AdmissionCallback callback,
+                                const Offloader::Patience* patience) {
   Admitter self{gate, first_match, request, callback};
+  self.patience_ = patience;
   Admission& admission = self.admission_;
   const policy::Rules& rules = gate.rules();
   const bool is_heavy = gate.offloads(request.headers, request.body);
   if (is_heavy && !gate.offloader_->has_room())
-    co_return self.refuse({Outcome::overloaded, "too many large bodies wait to be read"});
+    co_return self.refuse({Outcome::overloaded, long_queue});
 
   // 1. Choose the route. `when` may pick a later one than the first that matches, or none.
   const policy::Route* chosen = nullptr;

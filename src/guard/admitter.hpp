@@ -15,12 +15,14 @@ namespace onceguard::guard {
 class Gate::Admitter {
  public:
   static Coroutine admit(Gate& gate, const policy::Route& first_match, http::RequestView request,
-                         AdmissionCallback callback);
+                         AdmissionCallback callback, const Offloader::Patience* patience);
   // In place of admit(), for a request to the token address.
   static Coroutine issue_token(Gate& gate, const policy::Route& address, http::RequestView request,
                                AdmissionCallback callback);
 
  private:
+  static constexpr std::string_view long_queue = "too many large bodies wait to be read";
+
   Admitter(Gate& gate, const policy::Route& route, const http::RequestView& request,
            const AdmissionCallback& callback)
       : gate_(gate),
@@ -38,16 +40,18 @@ class Gate::Admitter {
   void stop_at(const identity::Identity& obstacle);
   void meet_store_outage();
 
-  // Runs `work`, on another thread if it is heavy. If memory runs out there, the request is refused
-  // and the coroutine is not resumed.
+  // Runs `work`, on another thread if it is heavy. If it cannot be done there, the request is
+  // refused and the coroutine is not resumed. So the request must not have a claim.
   template <class Work>
   auto compute(bool is_heavy, const Work& work) {
     if (!is_heavy) work();
     const auto offload = [this, &work](auto resume) {
-      const auto then = [this, resume](bool completed) {
-        completed ? resume() : this->refuse({policy::Outcome::overloaded, "out of memory"});
+      const auto then = [this, resume](Offloader::Result result) {
+        if (result == Offloader::Result::completed) return resume();
+        this->refuse({policy::Outcome::overloaded,
+                      result == Offloader::Result::out_of_memory ? "out of memory" : long_queue});
       };
-      gate_.offloader_->run(work, then, /*is_for_ending=*/false);
+      gate_.offloader_->run(work, then, patience_);
     };
     return step(offload, !is_heavy);
   }
@@ -94,6 +98,7 @@ class Gate::Admitter {
   Gate& gate_;
   const http::RequestView& request_;
   const AdmissionCallback& callback_;
+  const Offloader::Patience* patience_ = nullptr;
   Admission admission_;
   // A request for a token, which cannot be passed on even if its route is not enforced.
   bool answers_itself_ = false;

@@ -50,10 +50,10 @@ bool Gate::needs_body(const policy::Route& route, const http::RequestView& reque
 }
 
 void Gate::admit(const policy::Route& route, const http::RequestView& request,
-                 AdmissionCallback callback) {
-  const bool wants_token = route.kind == policy::Route::Kind::tokens;
-  const auto algorithm = wants_token ? &Admitter::issue_token : &Admitter::admit;
-  algorithm(*this, route, request, std::move(callback)).resume();
+                 AdmissionCallback callback, const Offloader::Patience* patience) {
+  if (route.kind == policy::Route::Kind::tokens)
+    return Admitter::issue_token(*this, route, request, std::move(callback)).resume();
+  Admitter::admit(*this, route, request, std::move(callback), patience).resume();
 }
 
 bool Gate::offloads(http::Headers headers, std::string_view body) const {
@@ -89,8 +89,8 @@ void Gate::settle(const Admission& admission, const http::AnswerView& answer, bo
   const auto ending = std::make_shared<core::Ending>(core::Ending::unknown);
   offloader_->run([judge, out = ending.get()] { *out = judge(); },
                   [this, &admission, answer, whole, ending, then = std::move(then)](
-                      bool /*completed*/) { record(admission, answer, whole, *ending, then); },
-                  /*is_for_ending=*/true);
+                      Offloader::Result) { record(admission, answer, whole, *ending, then); },
+                  /*patience=*/nullptr);
 }
 
 void Gate::record(const Admission& admission, const http::AnswerView& answer, bool whole,

@@ -90,9 +90,10 @@ class Gate {
 
   // Applies `when`, which may pick a later route or none. Then verifies the caller, limits the
   // rate, identifies the request and claims it. What `request` points to must stay valid
-  // until the callback runs, and its target until settle().
+  // until the callback runs, and its target until settle(). A gate with an offloader needs a
+  // patience, which must stay valid as long as the request.
   void admit(const policy::Route& route, const http::RequestView& request,
-             AdmissionCallback callback);
+             AdmissionCallback callback, const Offloader::Patience* patience = nullptr);
 
   // In place of admit(), for a body over max_body. Refuses, unless the route is not enforced.
   Admission admit_oversized(const policy::Route& route, const http::RequestView& request);

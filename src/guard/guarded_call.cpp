@@ -1,5 +1,6 @@
 #include "guard/guarded_call.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/assert.hpp"
@@ -22,7 +23,10 @@ GuardedCall::GuardedCall(Gate& gate, Budget& budget, Host& host, const http::Req
 
 void GuardedCall::start(const policy::Route& route) {
   admission_.route = &route;
-  gate_.admit(route, request_, [this](Admission admission) { on_admitted(std::move(admission)); });
+  patience_.store(route.timeout, std::memory_order_relaxed);
+  gate_.admit(
+      route, request_, [this](Admission admission) { on_admitted(std::move(admission)); },
+      &patience_);
 }
 
 void GuardedCall::on_admitted(Admission admission) {
@@ -73,7 +77,13 @@ void GuardedCall::go_on_replaying() {
   finish();
 }
 
+// A client that has closed its side has most likely given up, but it may still wait for its answer.
+void GuardedCall::on_client_silent() {
+  patience_ = std::min<Duration>(patience_, std::chrono::seconds{1});
+}
+
 void GuardedCall::on_client_gone() {
+  patience_ = Duration::zero();
   const bool was_relaying = is_relaying();
   client_ = nullptr;
   if (phase_ == Phase::replaying) return finish();

@@ -39,6 +39,7 @@ class GuardedCall final : private http::UpstreamStream::Handler {
 
   void start(const policy::Route& route);
 
+  void on_client_silent();
   void on_client_gone();
   void on_client_drained();
   void on_timer();
@@ -83,6 +84,7 @@ class GuardedCall final : private http::UpstreamStream::Handler {
   http::ClientStream* client_;
   http::UpstreamStream& upstream_;
   Phase phase_ = Phase::admitting;
+  Offloader::Patience patience_;
   // Owns the claim.
   Admission admission_;
   // The request has been counted, and its client has got a head or a refusal.
