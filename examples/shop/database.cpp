@@ -106,7 +106,7 @@ Database::Database(std::string url) : url_{std::move(url)}, free_(8) {
     spelling_ = {"BIGSERIAL PRIMARY KEY", "TEXT", "SELECT lastval()"};
   } else if (scheme == "mysql" || scheme == "mariadb") {
     connect_ = connect_mysql;
-    spelling_ = {"BIGINT AUTO_INCREMENT PRIMARY KEY", "VARBINARY(64)", "SELECT LAST_INSERT_ID()"};
+    spelling_ = {"BIGINT AUTO_INCREMENT PRIMARY KEY", "VARBINARY(256)", "SELECT LAST_INSERT_ID()"};
   } else {
     throw std::invalid_argument("--database must start with sqlite:, postgres:// or mysql://");
   }

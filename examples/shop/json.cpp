@@ -12,6 +12,10 @@ namespace {
 
 namespace json = boost::json;
 
+constexpr std::size_t longest_name = 64;
+// UTF-8 takes up to four for a character.
+constexpr std::size_t longest_name_in_bytes = 4 * longest_name;
+
 [[noreturn]] void refuse(const std::string& detail) {
   throw Refusal(400, "bad_request", detail);
 }
@@ -24,11 +28,41 @@ json::object parse_object(std::string_view body) {
   return std::move(parsed.get_object());
 }
 
+// The parser has checked that the text is UTF-8.
+std::vector<std::string> characters_of(std::string_view text) {
+  std::vector<std::string> characters;
+  for (const char byte : text) {
+    const bool continues = (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+    if (!continues) characters.emplace_back();
+    characters.back() += byte;
+  }
+  return characters;
+}
+
+bool is_control(const std::string& character) {
+  return character < " " || (character >= "\x7F" && character < "\u00A0") ||
+         character == "\u2028" || character == "\u2029";
+}
+
+// Spaces of every width, and what else shows as nothing.
+bool is_blank(const std::string& character) {
+  constexpr std::string_view others = " \u00A0\u00AD\u1680\u202F\u205F\u2060\u3000\u3164\uFEFF";
+  return others.find(character) != others.npos || (character >= "\u2000" && character < "\u2010");
+}
+
+bool is_name(std::string_view text) {
+  if (text.size() > longest_name_in_bytes) return false;
+  const std::vector<std::string> characters = characters_of(text);
+  return characters.size() <= longest_name &&
+         !std::all_of(characters.begin(), characters.end(), is_blank) &&
+         std::none_of(characters.begin(), characters.end(), is_control);
+}
+
 std::string name_in(json::object& object, const std::string& field) {
   const json::string* text = object[field].if_string();
-  if (text == nullptr || text->empty() || text->size() > 64 ||
-      std::any_of(text->begin(), text->end(), [](unsigned char c) { return c < ' '; })) {
-    refuse(field + " must be one line of text, of 1 to 64 bytes.");
+  if (text == nullptr || !is_name(*text)) {
+    refuse(field + " must be one line of 1 to " + std::to_string(longest_name) +
+           " characters, and not only spaces.");
   }
   return {text->begin(), text->end()};
 }

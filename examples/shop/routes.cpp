@@ -153,7 +153,7 @@ void add_reads(httplib::Server& server, Shop& shop) {
   get("/orders", [&shop](const Request&) { return to_json(shop.orders()); });
   get("/orders/(\\d{1,18})",
       [&shop](const Request& request) { return to_json(shop.order(order_id_in(request))); });
-  get("/customers/([^/]{1,64})", [&shop](const Request& request) {
+  get("/customers/([^/]{1,256})", [&shop](const Request& request) {
     return points_to_json(shop.points_of(request.matches[1]));
   });
   for (const Asset& asset : assets()) {

@@ -5,6 +5,7 @@ import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 
@@ -169,9 +170,10 @@ def test_keys_belong_to_one_customer_and_one_cart(open_shop):
     first = shop.order("k").json()
     assert shop.order('"k"').json() == first
     assert shop.order("k", quantity=2).json()["code"] == "key_reused"
-    for customer in ["Ada", "ada ", "订单'🙂"]:
+    for customer in ["Ada", "ada ", "订单'🙂", "я" * 40, "🙂" * 64]:
         assert shop.order("k", customer=customer).json()["customer"] == customer
-    assert shop.get("/orders")["count"] == 4
+        assert shop.get(f"/customers/{quote(customer)}") == {"points": 0}
+    assert shop.get("/orders")["count"] == 6
 
 
 @pytest.mark.parametrize("server", ["postgres", "mysql"], indirect=True, scope="module")
@@ -260,7 +262,9 @@ def test_a_post_needs_no_content_length(open_shop):
 def test_bad_input_is_named_and_changes_nothing(open_shop):
     shop = open_shop("--no-entry-guards")
     for field, value in [("quantity", -1), ("quantity", "1"), ("quantity", 1.5), ("sku", None),
-                         ("customer", ""), ("customer", "a\0b"), ("customer", "a" * 65)]:
+                         ("customer", ""), ("customer", "a\0b"), ("customer", "a" * 65),
+                         ("customer", "я" * 65), ("customer", "  "), ("customer", "a\u2028b"),
+                         ("customer", "\u00a0\u3000\u200b")]:
         answer = shop.order(**{field: value})
         assert answer.status == 400 and answer.json()["detail"].startswith(field)
     assert shop.post("/orders", b"{").status == 400

@@ -55,7 +55,7 @@ export type ClientOptions = {
     fetch?: typeof fetch | undefined;
     /**
      * Keeps actions across page loads. Default: a page's
-     * sessionStorage.
+     * localStorage for pending ones, which all tabs share, and its sessionStorage for kept ones.
      */
     storage?: ActionStorage | null | undefined;
 };
@@ -91,7 +91,8 @@ export type PendingAction = {
 export type Client = {
     fetch: (input: RequestInfo | URL, init?: RequestInit & ActionOptions) => Promise<Response>;
     /**
-     * Those of earlier page loads too, oldest first.
+     * Those of other tabs and earlier page loads too,
+     * oldest first.
      */
     pending: () => PendingAction[];
     /**
@@ -112,4 +113,9 @@ export type Entry = {
      */
     pending: boolean;
     note: any;
+    /**
+     * More than one page has sent it.
+     */
+    joined?: boolean | undefined;
+    savedAt?: number | undefined;
 };

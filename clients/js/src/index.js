@@ -10,7 +10,7 @@
  * @property {string} [tokenUrl] Relative to the request's URL. Default "/.onceguard/tokens".
  * @property {typeof fetch} [fetch] Default: the global one.
  * @property {ActionStorage | null} [storage] Keeps actions across page loads. Default: a page's
- *   sessionStorage.
+ *   localStorage for pending ones, which all tabs share, and its sessionStorage for kept ones.
  */
 
 /**
@@ -37,7 +37,8 @@
 /**
  * @typedef {object} Client
  * @property {(input: RequestInfo | URL, init?: RequestInit & ActionOptions) => Promise<Response>} fetch
- * @property {() => PendingAction[]} pending Those of earlier page loads too, oldest first.
+ * @property {() => PendingAction[]} pending Those of other tabs and earlier page loads too,
+ *   oldest first.
  * @property {(idempotencyKey?: string) => void} forget Makes the same call a new action. Without a
  *   key, it forgets the successes that `keepKey` kept.
  */
@@ -50,6 +51,7 @@ const PENDING = new Set(["in_flight", "upstream_timeout"]);
 // The work may have run, or has run and its answer is withheld. A new key would run it again.
 const UNKNOWN = new Set(["outcome_unknown", "upstream_failed", "caller_changed"]);
 const MAX_UNFINISHED_ACTIONS = 64;
+const LONGEST_STORED = 30 * 24 * 3600 * 1000;
 const STORAGE_NAME = "onceguard.actions.v1";
 
 /** The work may have happened, and the gateway holds the key until an operator decides. */
@@ -151,25 +153,25 @@ class Answer {
  * @property {string | null} token
  * @property {boolean} pending False for a success that `keepKey` kept.
  * @property {any} note
+ * @property {boolean} [joined] More than one page has sent it.
+ * @property {number} [savedAt]
  */
 
-/** The actions that outlive a page load. It is read anew each time, as Back revives old pages. */
-class Journal {
-  /** @param {ActionStorage | null | undefined} storage */
-  constructor(storage) {
-    this.storage = storage;
-  }
-
-  // Where storage is blocked or full, actions still go out, and last as long as the page.
-  open() {
-    if (this.storage !== undefined) return this.storage;
-    return globalThis.document ? globalThis.sessionStorage : null;
+/**
+ * A list of actions in one storage. It is read anew each time, as other tabs change it. Where
+ * storage is blocked or full, actions still go out, and last as long as the page.
+ */
+class Shelf {
+  /** @param {() => ActionStorage | null} open */
+  constructor(open) {
+    this.open = open;
   }
 
   /** @returns {Entry[]} */
   entries() {
+    const isFresh = (/** @type {Entry} */ entry) => Date.now() - (entry.savedAt ?? Infinity) < LONGEST_STORED;
     try {
-      return JSON.parse(this.open()?.getItem(STORAGE_NAME) ?? "[]").filter(Boolean);
+      return JSON.parse(this.open()?.getItem(STORAGE_NAME) ?? "[]").filter(Boolean).filter(isFresh);
     } catch {
       return [];
     }
@@ -180,13 +182,60 @@ class Journal {
    * @param {Entry} [entry] Without one, the key's entry is removed.
    */
   put(key, entry) {
-    const entries = this.entries().filter((other) => other.key !== key).concat(entry ?? []);
+    const before = this.entries();
+    const others = before.filter((other) => other.key !== key);
+    // Tabs take no lock, so a needless write could undo another's.
+    if (!entry && others.length === before.length) return;
     try {
-      this.open()?.setItem(STORAGE_NAME, JSON.stringify(entries.slice(-MAX_UNFINISHED_ACTIONS)));
+      this.open()?.setItem(STORAGE_NAME, JSON.stringify(others.concat(entry ?? []).slice(-MAX_UNFINISHED_ACTIONS)));
     } catch {
-      // See open().
+      // The action lasts as long as the page.
     }
   }
+}
+
+/** The actions that outlive a page load. All tabs share a pending one; a kept one is its tab's. */
+class Journal {
+  /** @param {ActionStorage | null | undefined} storage */
+  constructor(storage) {
+    const isDefault = storage === undefined && Boolean(globalThis.document);
+    this.shared = new Shelf(() => (isDefault ? localStorage : storage ?? null));
+    this.own = isDefault ? new Shelf(() => sessionStorage) : this.shared;
+    /** @type {Set<string>} Keys that were answered here while the user looked elsewhere. */
+    this.unseen = new Set();
+  }
+
+  entries() {
+    const all = [...new Set([this.own, this.shared])].flatMap((shelf) => shelf.entries());
+    return all.filter(({ key }) => !this.unseen.has(key));
+  }
+
+  /** @param {string} key */
+  find(key) {
+    return this.entries().find((entry) => entry.key === key);
+  }
+
+  /**
+   * @param {string} key
+   * @param {Entry} [entry] Without one, the key's entry is removed.
+   */
+  put(key, entry) {
+    const home = entry?.pending ? this.shared : this.own;
+    for (const shelf of new Set([this.own, this.shared])) shelf.put(key, shelf === home ? entry : undefined);
+  }
+}
+
+const isWatched = () => globalThis.document?.visibilityState === "visible" && document.hasFocus();
+
+/** @param {() => void} then */
+function onceWatched(then) {
+  const events = ["focus", "visibilitychange"];
+  const check = () => {
+    if (!isWatched()) return;
+    for (const name of events) removeEventListener(name, check);
+    then();
+  };
+  for (const name of events) addEventListener(name, check);
 }
 
 /** One thing that the user asked for: one key and one token, however often it is sent. */
@@ -212,6 +261,9 @@ class Action {
     this.mayHaveRun = false;
     this.kept = false;
     this.forgotten = false;
+    this.isResumed = false;
+    // Nobody waits for the answer to a request that a page sends in the background.
+    this.hasWatcher = isWatched();
     /** @type {{answer: Promise<Answer>, callers: number, stop: AbortController} | undefined} */
     this.flight = undefined;
   }
@@ -221,16 +273,42 @@ class Action {
     this.key = key;
     this.mayHaveRun = pending;
     this.kept = !pending;
+    this.isResumed = true;
     if (token) this.headers.set("Submit-Token", token);
   }
 
-  /** @param {boolean} mayHaveRun */
-  record(mayHaveRun) {
-    this.mayHaveRun = mayHaveRun;
-    if (this.forgotten) return;
-    const { digest, key, note } = this;
-    const entry = { digest, key, token: this.headers.get("Submit-Token"), pending: mayHaveRun, note };
-    this.settings.journal.put(key, mayHaveRun || this.kept ? entry : undefined);
+  /** @param {boolean} pending Whether other pages must continue this action, and not repeat it. */
+  save(pending) {
+    const { digest, key, note, settings: { journal } } = this;
+    if (this.forgotten || journal.unseen.has(key)) return;
+    const stored = journal.find(key);
+    const token = this.headers.get("Submit-Token") ?? stored?.token ?? null;
+    const joined = this.isResumed || stored?.joined;
+    const entry = { digest, key, token, pending, note, joined, savedAt: Date.now() };
+    journal.put(key, pending || this.kept ? entry : undefined);
+  }
+
+  /**
+   * The work has answered. For other tabs, a success stays pending until the user can have seen it.
+   * @param {boolean} isSuccess
+   */
+  settle(isSuccess) {
+    const { unseen } = this.settings.journal;
+    this.mayHaveRun = false;
+    this.kept = this.keepKey && isSuccess;
+    if (!isSuccess || !this.hasWatcher || isWatched()) return this.save(false);
+    unseen.add(this.key);
+    onceWatched(() => {
+      unseen.delete(this.key);
+      this.save(false);
+    });
+  }
+
+  /** The attempts are over. If those of this page did nothing, another tab's still may have. */
+  rest() {
+    const stored = this.settings.journal.find(this.key);
+    if (stored?.pending && stored.joined && !this.kept) this.mayHaveRun = true;
+    if (stored) this.save(this.mayHaveRun);
   }
 
   /**
@@ -251,6 +329,7 @@ class Action {
       if (flight.callers === 0) {
         flight.stop.abort();
         this.flight = undefined;
+        this.rest();
       }
     }
   }
@@ -261,6 +340,9 @@ class Action {
     const fresh = await randomKey();
     this.key ||= fresh;
     this.headers.set("Idempotency-Key", this.key);
+    signal.throwIfAborted();
+    // It stays pending in the pauses too, or a second tab would repeat it under a new key.
+    this.save(!this.kept);
     for (let attempt = 1; ; attempt += 1) {
       const result = await this.attempt(signal).catch((/** @type {unknown} */ error) => error);
       const answer = result instanceof Answer ? result : undefined;
@@ -284,19 +366,20 @@ class Action {
     if (this.tokenRoute && !this.headers.has("Submit-Token")) {
       const issued = await this.exchange(this.tokenRequest(), signal);
       if (issued.head.status !== 201) return issued;
-      this.headers.set("Submit-Token", issued.json().token);
+      // Another tab may have got one for this action meanwhile.
+      this.headers.set("Submit-Token", this.settings.journal.find(this.key)?.token ?? issued.json().token);
     }
     const mayHaveRunBefore = this.mayHaveRun;
-    this.record(!this.kept);
+    this.mayHaveRun = !this.kept;
+    this.save(this.mayHaveRun);
     const init = { headers: this.headers, body: this.body };
     const answer = await this.exchange(new Request(this.request, init), signal);
     const verdict = answer.verdict();
     if (verdict === "final" && answer.settles()) {
-      this.kept = this.keepKey && answer.head.ok;
-      this.record(false);
+      this.settle(answer.head.ok);
     } else if (verdict === "busy" || (verdict === "final" && answer.head.status < 500)) {
       // This attempt did nothing, which says nothing about the earlier ones.
-      this.record(mayHaveRunBefore);
+      this.mayHaveRun = mayHaveRunBefore;
     }
     return answer;
   }

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { test } from "node:test";
 
 import { createClient, NoAnswerError } from "../src/index.js";
-import { created, hangUp, order, quick, reply, serve, token } from "./scripted.js";
+import { created, hangUp, order, quick, reply, serve, silence, token } from "./scripted.js";
 
 const replayed = reply(201, "replayed");
 
@@ -97,4 +98,40 @@ test("storage that is blocked or damaged stops no action", async (t) => {
     assert.equal((await client.fetch(url, order)).status, 201);
     assert.equal(keys().size, 1);
   }
+});
+
+test("a second tab continues an action that only waits for its next attempt", async (t) => {
+  const { url, keys } = await serve(t, reply(503, "store_unavailable", { "Retry-After": 20 }), created);
+  const [storage, stop] = [newStorage(), new AbortController()];
+  let refused;
+  const wasRefused = new Promise((resolve) => (refused = resolve));
+  const first = createClient({ storage, fetch: (...request) => fetch(...request).finally(() => setTimeout(refused, 50)) });
+  const waiting = first.fetch(url, { ...order, signal: stop.signal });
+  await wasRefused;
+  assert.equal((await createClient({ storage }).fetch(url, order)).status, 201);
+  assert.equal(keys().size, 1);
+  stop.abort();
+  await assert.rejects(waiting, { name: "AbortError" });
+});
+
+test("a refusal in one tab does not end what another tab has sent", async (t) => {
+  let refuse;
+  const { url, server } = await serve(t, (response) => (refuse = () => reply(408)(response)), silence);
+  const [storage, stop] = [newStorage(), new AbortController()];
+  const first = createClient({ storage }).fetch(url, order);
+  await once(server, "seen");
+  const second = createClient({ storage }).fetch(url, { ...order, signal: stop.signal });
+  await once(server, "seen");
+  refuse();
+  assert.equal((await first).status, 408);
+  assert.equal(createClient({ storage }).pending().length, 1);
+  stop.abort();
+  await assert.rejects(second, { name: "AbortError" });
+});
+
+test("an action is stored for 30 days, and one with no date stays", () => {
+  const storage = newStorage();
+  const aged = (days) => ({ key: `${days}`, pending: true, savedAt: Date.now() - days * 86400000 });
+  storage.setItem("onceguard.actions.v1", JSON.stringify([aged(31), aged(29), { key: "undated", pending: true }]));
+  assert.deepEqual(createClient({ storage }).pending().map((action) => action.idempotencyKey), ["29", "undated"]);
 });

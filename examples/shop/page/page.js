@@ -15,28 +15,38 @@ const form = document.forms[0];
 const products = /** @type {HTMLSelectElement} */ (element("select"));
 const status = element("[role=status]");
 const again = element("#again");
-const unanswered = element("#unanswered");
+const others = element("#others");
 const loadFailed = element("#load-failed");
 const rows = element("tbody");
 
-const client = createClient();
+// A shop that stands still is given up after half a minute. The order keeps its key.
+const PATIENCE = 10000;
+const SLOW = 3000;
+const client = createClient({ timeout: PATIENCE, attempts: 3 });
 
 // The newest click. An answer to an older one may come later, and must not replace its status.
 let clicks = 0;
+/** @type {Set<string>} Orders that were placed while the form had moved on to another. */
+const lateReceipts = new Set();
 
 /** @returns {Cart} */
 function filledCart() {
   const { customer, sku, quantity } = Object.fromEntries(new FormData(form));
-  return { customer: String(customer), sku: String(sku), quantity: Number(quantity) };
+  return { customer: String(customer).trim(), sku: String(sku), quantity: Number(quantity) };
 }
 
+/** @type {(one: Cart, other: Cart) => boolean} */
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
 /** @param {Cart} cart */
-const pendingFor = (cart) =>
-  client.pending().find(({ note }) => JSON.stringify(note) === JSON.stringify(cart));
+const pendingFor = (cart) => client.pending().find(({ note }) => isSame(note, cart));
+
+/** @param {Cart} cart */
+const describe = ({ quantity, sku, customer }) => `The order of ${quantity} × ${sku} for ${customer}`;
 
 /**
  * @param {Cart} cart
- * @returns {Promise<[string, boolean]>} What to tell the customer, and whether to offer a new order.
+ * @returns {Promise<{text: string, id?: number, offersNewOrder?: boolean}>} What to tell the customer.
  */
 async function placeOrder(cart) {
   try {
@@ -50,16 +60,16 @@ async function placeOrder(cart) {
       note: cart,
     });
     const answer = await response.json().catch(() => null);
-    if (response.ok && answer?.id) return [`Order ${answer.id} is placed.`, true];
+    if (response.ok && answer?.id) return { text: `Order ${answer.id} is placed.`, id: answer.id, offersNewOrder: true };
     const reason = answer?.detail || `The shop answered with status ${response.status}.`;
-    if (!pendingFor(cart)) return [reason, false];
-    return [`${reason} The order may be placed. It is safe to click again.`, true];
+    if (!pendingFor(cart)) return { text: reason };
+    return { text: `${reason} The order may be placed. It is safe to click again.`, offersNewOrder: true };
   } catch (error) {
     if (error instanceof OutcomeUnknownError) {
-      return ["The order may be placed. Check the list below.", true];
+      return { text: "The order may be placed. Check the list below.", offersNewOrder: true };
     }
     const reason = error instanceof NoAnswerError ? "No answer yet." : "The shop cannot be reached.";
-    return [`${reason} It is safe to click again.`, false];
+    return { text: `${reason} It is safe to click again.` };
   }
 }
 
@@ -70,7 +80,14 @@ async function placeOrder(cart) {
 function say(text, offersNewOrder = false) {
   status.textContent = text;
   again.hidden = !offersNewOrder;
-  showUnanswered();
+  showOthers();
+}
+
+/** The customer has seen the answers on the page and moves on, so the same cart is a new order. */
+function moveOn() {
+  client.forget();
+  history.replaceState(null, "");
+  say("");
 }
 
 /** @param {Cart} cart */
@@ -79,21 +96,28 @@ function fill(cart) {
   for (const [name, value] of Object.entries(cart)) form[name].value = value;
 }
 
-/** Warns of orders that may be placed, other than the one that the status speaks of. */
-function showUnanswered() {
+/** @param {Cart} cart */
+function warningOf(cart) {
+  const item = document.createElement("li");
+  const resend = Object.assign(document.createElement("button"), { textContent: "Send it again" });
+  resend.addEventListener("click", () => {
+    // Another tab may have shown its answer a moment ago.
+    if (!pendingFor(cart)) return showOthers();
+    moveOn();
+    fill(cart);
+    form.requestSubmit();
+  });
+  item.append(`${describe(cart)} has no answer yet. It will not be placed twice.`, resend);
+  return item;
+}
+
+/** Tells of the orders that are or may be placed, other than the one that the status speaks of. */
+function showOthers() {
   const current = status.textContent ? pendingFor(filledCart())?.idempotencyKey : undefined;
-  const others = client.pending().filter(({ idempotencyKey }) => idempotencyKey !== current);
-  unanswered.replaceChildren(...others.map(({ note }) => {
-    const item = document.createElement("li");
-    const resend = Object.assign(document.createElement("button"), { textContent: "Send it again" });
-    resend.addEventListener("click", () => {
-      fill(note);
-      form.requestSubmit();
-    });
-    item.append(`The order of ${note.quantity} × ${note.sku} for ${note.customer} has no answer ` +
-      "yet. It will not be placed twice.", resend);
-    return item;
-  }));
+  const pending = client.pending().filter(({ idempotencyKey }) => idempotencyKey !== current);
+  const receipts = [...lateReceipts].map((textContent) =>
+    Object.assign(document.createElement("li"), { textContent, className: "placed" }));
+  others.replaceChildren(...pending.map(({ note }) => warningOf(note)), ...receipts);
 }
 
 /** @param {number} cents */
@@ -115,7 +139,7 @@ function optionOf({ sku, price, stock }) {
 
 /** @param {string} path */
 async function read(path) {
-  const response = await fetch(path, { cache: "no-store" });
+  const response = await fetch(path, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE) });
   if (!response.ok) throw new Error(`status ${response.status}`);
   return response.json();
 }
@@ -136,24 +160,41 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const click = (clicks += 1);
   const cart = filledCart();
+  const isCurrent = () => click === clicks && isSame(cart, filledCart());
+  lateReceipts.clear();
   say("Placing the order…");
-  const [text, offersNewOrder] = await placeOrder(cart);
-  if (click === clicks) say(text, offersNewOrder && JSON.stringify(cart) === JSON.stringify(filledCart()));
-  else showUnanswered();
+  const slow = setTimeout(() => isCurrent() && say("The shop is slow. Still trying to place the order…"), SLOW);
+  const { text, id, offersNewOrder } = await placeOrder(cart);
+  clearTimeout(slow);
+  if (isSame(cart, filledCart())) {
+    if (id || click === clicks) say(text, offersNewOrder);
+    // A reload may come before the customer has read it.
+    if (id) history.replaceState({ cart, text }, "");
+  } else if (id) {
+    lateReceipts.add(`${describe(cart)} is placed, as order ${id}.`);
+  } else if (click === clicks) {
+    say(text);
+  }
+  showOthers();
   await refresh();
 });
-form.addEventListener("input", () => say(""));
+form.addEventListener("input", moveOn);
 again.addEventListener("click", () => {
   const given = pendingFor(filledCart());
   if (given) client.forget(given.idempotencyKey);
-  client.forget();
-  say("");
+  moveOn();
 });
 element("#load-failed button").addEventListener("click", refresh);
-// Back may revive this page after a later one has changed what is pending.
-addEventListener("pageshow", showUnanswered);
+// Another tab may change what is pending, and so may a later page before Back revives this one.
+addEventListener("storage", showOthers);
+addEventListener("pageshow", showOthers);
 
 const interrupted = client.pending().at(-1);
-if (interrupted) fill(interrupted.note);
-showUnanswered();
+if (history.state && !interrupted) {
+  fill(history.state.cart);
+  say(history.state.text, true);
+} else {
+  if (interrupted) fill(interrupted.note);
+  moveOn();
+}
 await refresh();
