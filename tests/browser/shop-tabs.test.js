@@ -50,7 +50,7 @@ async function openTab(t, browser, { url }, prepare = () => {}) {
   const text = () => page.evaluate("document.body.innerText");
   const shows = (words) => until(async () => (await text()).includes(words), words);
   await page.goto(url);
-  await shows("left)");
+  await until(() => page.evaluate("document.forms[0].sku.length > 0"), "the products");
   return {
     page, text, shows,
     pending: () => page.evaluate('import("./onceguard.js").then((module) => module.createClient().pending().length)'),
@@ -61,7 +61,8 @@ async function openTab(t, browser, { url }, prepare = () => {}) {
     },
     async name(name) {
       await page.$eval("[name=customer]", (input) => (input.value = ""));
-      await page.type("[name=customer]", name);
+      await page.focus("[name=customer]");
+      await page.keyboard.sendCharacter(name);
     },
   };
 }
