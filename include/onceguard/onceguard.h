@@ -9,10 +9,11 @@
  *   after the call that frees it.
  * - An operation takes a `queue` and a `tag`. With a NULL queue, it blocks and returns its answer.
  *   With a queue, it never blocks and returns NULL, and its one answer arrives there with that tag.
- * - Every failure is an answer, even a lack of memory. Free each with onceguard_answer_free().
+ *   Only when there is no memory to queue an answer does it return one instead.
+ * - Every failure is an answer. Free each answer with onceguard_answer_free().
  * - The library never calls your code, installs no signal handler and raises no signal.
- * - After fork(), the child may go on using a store, which then connects anew. The parent's claims
- *   stay the parent's. A queue does not carry over: the child may only free it.
+ * - After fork(), the child may go on using a store, which then connects anew. Only the parent
+ *   renews its claims. A queue does not carry over: the child may only free it.
  */
 #ifndef ONCEGUARD_ONCEGUARD_H
 #define ONCEGUARD_ONCEGUARD_H
@@ -56,8 +57,8 @@ typedef struct onceguard_answer {
   const char* owner;
   const char* step_key;
   const char* code;
-  const char* detail;
-  const char* result;
+  const char* detail; /* The body's `reason` if it has one, and otherwise its `detail`. */
+  const char* result; /* JSON, or empty if no result was kept. */
   size_t result_size;
   /* What the claims API would send as Retry-After, or 0. */
   int64_t retry_after_ms;
@@ -76,6 +77,11 @@ const char* onceguard_version(void);
  * "close_timeout". Returns NULL and sets `*store`, or returns why it cannot. A server that is down
  * is no such error: the store connects when it can. */
 onceguard_answer* onceguard_open(const char* url, const char* options, onceguard_store** store);
+
+/* Asks the store, and blocks for that. The status is ONCEGUARD_OK if it answers and can keep records
+ * for `window_ms`, ONCEGUARD_FAILED if it says that it may forget them, and otherwise
+ * ONCEGUARD_STORE_UNAVAILABLE. */
+onceguard_answer* onceguard_check(onceguard_store* store, int64_t window_ms);
 
 /* Sends the store's events to `queue`, with the tag 0, or stops that if it is NULL. While no store
  * is watched, log lines go to standard error. */

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "claims_service/claims_service.hpp"
-#include "policy/outcome.hpp"
+#include "claims_service/protocol.hpp"
 
 // One function for each operation of docs/openapi.yaml.
 namespace onceguard::claims_service {
@@ -13,14 +12,10 @@ void claim(const Context& context, const api::Call& call);
 void resolve(const Context& context, const api::Call& call);
 // `sent` is the body of the claim. Throws api::BadField.
 void withdraw(const Context& context, std::string_view sent, core::WrittenCallback callback);
-http::Answer refusal(const Context& context, const std::string& id, policy::Outcome outcome,
-                     const core::Decision& decision = {});
 
 void renew(const Context& context, const api::Call& call);
 void renew_many(const Context& context, const api::Call& call);
 void finish(const Context& context, const api::Call& call, core::Ending ending);
 void end_many(const Context& context, const api::Call& call);
-// The text by which a client shows that it owns the claim.
-std::string owner_text(const core::Claim& claim);
 
 }  // namespace onceguard::claims_service

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
@@ -10,35 +9,17 @@ namespace {
 
 using core::Written;
 
-constexpr std::size_t seal_digits = 8;
-constexpr std::size_t largest_result = 1 << 20;
 constexpr std::size_t largest_batch = 1000;
-
-// Binds a ticket to its record id. Otherwise a client that sent one claim's owner with another
-// claim's id would mark the wrong work as done.
-std::string sealed(std::string_view id, std::string_view ticket) {
-  const Digest seal = Hasher{}.add_field(id).add(ticket).finish();
-  return concat({to_hex(bytes_of(seal)).substr(0, seal_digits), ticket});
-}
-
-core::Claim claim_of(const Context& context, const std::string& id, std::string_view owner) {
-  const std::string_view ticket = owner.substr(std::min(seal_digits, owner.size()));
-  if (owner != sealed(id, ticket)) return {};
-  return core::Claim::from_ticket(id, ticket, context.rules->keyring);
-}
 
 void renew_one(const Context& context, const std::string& id, std::string_view owner,
                core::WrittenCallback callback) {
-  const core::Claim claim = claim_of(context, id, owner);
+  const core::Claim claim = claim_of(*context.rules, id, owner);
   claim ? context.claims.renew(claim, std::move(callback)) : callback(Written::not_owner);
 }
 
 core::WrittenCallback answering(const Context& context, const api::Call& call) {
   return [context, id = call.id, respond = call.respond](Written written) {
-    if (written == Written::yes) return respond({204});
-    if (written == Written::not_yet)
-      return respond(refusal(context, id, policy::Outcome::store_unavailable));
-    respond(api::problem(409, "not_owner", "This owner does not hold the claim, or has ended it."));
+    respond(answer_for(*context.rules, id, written));
   };
 }
 
@@ -69,7 +50,7 @@ void end_one(const Context& context, std::string_view entry, core::WrittenCallba
   const std::string id = body.required_text("id");
   // Accept only record ids, so that a client cannot reach the store's other keys.
   if (!core::is_record_id(id)) throw api::BadField("id", "is not a record's id");
-  const core::Claim claim = claim_of(context, id, body.required_text("owner"));
+  const core::Claim claim = claim_of(*context.rules, id, body.required_text("owner"));
   if (!claim) return callback(Written::not_owner);
   context.claims.finish(claim, ending, result, std::move(callback));
 }
@@ -80,10 +61,6 @@ std::string_view batch_status(Written written, std::string_view success) {
 }
 
 }  // namespace
-
-std::string owner_text(const core::Claim& claim) {
-  return sealed(claim.id(), claim.ticket());
-}
 
 void renew(const Context& context, const api::Call& call) {
   renew_one(context, call.id, owner_body(call).required_text("owner"), answering(context, call));
@@ -121,10 +98,8 @@ void renew_many(const Context& context, const api::Call& call) {
 void finish(const Context& context, const api::Call& call, core::Ending ending) {
   const api::JsonBody body = owner_body(call);
   const auto result = body.json("result");
-  if (result && result->size() > largest_result) {
-    return call.respond(api::problem(413, "too_large", "result: must be at most 1MiB"));
-  }
-  const core::Claim claim = claim_of(context, call.id, body.required_text("owner"));
+  if (result && result->size() > largest_result) return call.respond(result_too_large());
+  const core::Claim claim = claim_of(*context.rules, call.id, body.required_text("owner"));
   if (!claim) return answering(context, call)(Written::not_owner);
   context.claims.finish(claim, ending, result, answering(context, call));
 }

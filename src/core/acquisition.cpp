@@ -100,6 +100,7 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
       decision.result = value->result(id, keyring);
       decision.result_storage = value;
       decision.result_is_undecryptable = seen.result && !decision.result;
+      if (request_.is_step) prolong(id, seen, *value);
     } else if (verdict == Verdict::unknown) {
       const bool is_former_scope =
           std::ranges::count(request_.former, seen.record.ask_scope, &FormerId::ask_scope) > 0;
@@ -107,6 +108,14 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
           id, seen, is_former_scope ? seen.record.ask_scope : request_.ask_scope, keyring);
     }
     decide(std::move(decision));
+  }
+
+  // Nobody waits for this write. If it fails, the record keeps the time that it has.
+  void prolong(const std::string& id, const Snapshot& done, const StoredValue& value) {
+    std::optional<StoredResult> result;
+    if (done.result) result = {std::string{*done.result}, done.record.result_is_encrypted};
+    context_.store.submit(swap_command(id, value.bytes(), transitions::prolong(done), result),
+                          [](const Reply& /*reply*/) {});
   }
 
   // Only the time left tells a live lease from a lapsed one.

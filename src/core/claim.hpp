@@ -50,6 +50,8 @@ struct ClaimRequest {
   std::optional<Sender> sender;
   // A record under any of these stops the claim as well.
   std::vector<FormerId> former;
+  // See steps.hpp.
+  bool is_step = false;
 
   // Adds the id that a former guard or consumer group gives this key. Set the fingerprint and the
   // ask scope first.

@@ -81,9 +81,11 @@ void OtherIds::on_read(std::size_t at, const Reply& reply, Callback callback) {
   // An alias only says that this claim's config would have taken the two for the same work. So it
   // counts for as long as that config would have remembered it.
   if (!is_former && is_past(seen, fresh_)) return meet_from(at + 1, std::move(callback));
+  // Under another id, a step had another key, so its provider would not recognise a retry.
+  const OnUnknown on_unknown = request_.is_step ? OnUnknown::hold : request_.on_unknown;
   Transition<Verdict> next = Verdict::key_reused;
   if (!is_former || !seen.holds_work() || find_former(request_, place.id, seen.record))
-    next = transitions::meet(as_same_work(seen, request_, place.id), fresh_, request_.on_unknown);
+    next = transitions::meet(as_same_work(seen, request_, place.id), fresh_, on_unknown);
 
   if (const Verdict* verdict = std::get_if<Verdict>(&next)) {
     if (*verdict == Verdict::granted) return meet_from(at + 1, std::move(callback));

@@ -81,7 +81,13 @@ Transition<Verdict> claim(const Snapshot& now, const Record& fresh, OnUnknown on
   if (now.status == Status::done) return Verdict::done;
   ONCEGUARD_ASSERT(now.is_in_doubt());
   if (on_unknown != OnUnknown::retry) return Verdict::unknown;
+  if (fresh.ask_scope && fresh.ask_scope != now.record.ask_scope) return Verdict::unknown;
   return take_over(now, fresh);
+}
+
+Write prolong(const Snapshot& done) {
+  ONCEGUARD_ASSERT(done.status == Status::done);
+  return write(done, done.record, State::done);
 }
 
 Transition<Verdict> meet(const Snapshot& now, const Record& fresh, OnUnknown on_unknown) {

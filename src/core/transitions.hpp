@@ -87,7 +87,13 @@ namespace transitions {
 //   lapsed, unknown    unknown; under OnUnknown::retry, take over
 //   done               done
 //   unreadable         unreadable
+//
+// If `fresh` has an ask scope, it takes over only a record with the same one.
 Transition<Verdict> claim(const Snapshot& now, const Record& fresh, OnUnknown on_unknown);
+
+// Starts a done record's window anew. Keep its result. A step is prolonged at each replay, so that
+// it outlives its call however often that is tried.
+Write prolong(const Snapshot& done);
 
 // After a change of config or group, the same work has several ids until the old records expire. A
 // claim first checks each of the other ids with meet(), then claims its own, and then writes an

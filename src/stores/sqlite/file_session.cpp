@@ -5,6 +5,7 @@
 #include "stores/priority.hpp"
 #include "stores/sqlite/disk_space.hpp"
 #include "stores/sqlite/edit.hpp"
+#include "stores/sqlite/forks.hpp"
 #include "stores/sqlite/open_files.hpp"
 #include "stores/sqlite/records.hpp"
 #include "stores/sqlite/schema.hpp"
@@ -30,7 +31,7 @@ sql::Instant wall_clock() {
   return std::chrono::floor<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-class FileSession final : public sql::Session {
+class FileSession final : public InheritableSession {
  public:
   FileSession(const std::string& path, std::optional<std::size_t> max_size)
       : database_(open_store_file(path)),
@@ -70,6 +71,8 @@ class FileSession final : public sql::Session {
     cramped_ = false;
     return std::exchange(ran_commands_, false) ? busy_tidy_interval : idle_tidy_interval;
   }
+
+  void leave_files_alone() override { lock_.skip_checkpoint_on_close(); }
 
  private:
   // Runs the transaction again after a checkpoint if the disk is full. Perhaps only the WAL could
@@ -220,7 +223,7 @@ class FileSession final : public sql::Session {
 
 std::unique_ptr<sql::Session> open_session(const std::string& path,
                                            std::optional<std::size_t> max_size) {
-  return std::make_unique<FileSession>(path, max_size);
+  return open_apart_from_forks([&] { return std::make_unique<FileSession>(path, max_size); });
 }
 
 }  // namespace onceguard::stores::sqlite
