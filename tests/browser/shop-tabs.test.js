@@ -59,11 +59,10 @@ async function openTab(t, browser, { url }, prepare = () => {}) {
       if (sku) await page.select("select", sku);
       await page.click("form button");
     },
-    async name(name) {
-      await page.$eval("[name=customer]", (input) => (input.value = ""));
-      await page.focus("[name=customer]");
-      await page.keyboard.sendCharacter(name);
-    },
+    name: (name) => page.$eval("[name=customer]", (input, text) => {
+      input.select();
+      input.ownerDocument.execCommand("insertText", false, text);
+    }, name),
   };
 }
 
