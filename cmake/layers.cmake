@@ -48,6 +48,8 @@ function(onceguard_layer name)
     PRIVATE ${PROJECT_SOURCE_DIR}/src)
   set_target_properties(onceguard_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(onceguard_${name} PRIVATE -fno-semantic-interposition)
+  # Lets the linker drop what libonceguard.so does not use, along with the libraries that needs.
+  target_compile_options(onceguard_${name} PRIVATE "$<$<CONFIG:Release>:-ffunction-sections;-fdata-sections>")
   set_property(GLOBAL APPEND PROPERTY ONCEGUARD_LAYERS onceguard_${name})
 endfunction()
 
