@@ -101,9 +101,10 @@ class Service {
           stores::with_outage_handling(stores::open_backend(config_->store), outage_counters_);
     });
     require_durability(*config_);
+    // This comes before our other connections, which would look like another gateway's.
+    history_ = enter_config(*config_);
     shared_.resolver = &resolver_.emplace(shared_.open_store);
     if (config_->admin) shared_.durations = &metrics_.request_duration();
-    history_ = enter_config(*config_);
     resolver_->configure(config_->rules, history_, config_->upstream_tls);
     gateway_.emplace(shared_, config_, history_);
     const std::string store = stores::printable_url(config_->store);

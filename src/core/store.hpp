@@ -97,6 +97,8 @@ struct ScanPage {
   // Set if the store failed or the cursor is not one of its own.
   std::string error;
   bool bad_cursor = false;
+  // Set if it is known that no other process had the store open when this one opened it.
+  bool was_unshared = false;
 };
 
 // Expiring bytes under keys, with compare-and-swap. A store knows nothing of claims: those rules

@@ -17,7 +17,8 @@ constexpr int most_pages = 20;
 constexpr int most_swaps = 16;
 // Gateways of release 0.1 do not register, so we assume that they may serve for this much longer.
 constexpr Duration longest_upgrade = std::chrono::hours{24};
-// The same for a store without records, which is most likely new, and should not pay for long.
+// The same for a store without records, which most likely never had one, and should not pay for
+// long.
 constexpr Duration usual_upgrade = std::chrono::hours{1};
 
 class Consultation : public std::enable_shared_from_this<Consultation> {
@@ -72,6 +73,7 @@ class Consultation : public std::enable_shared_from_this<Consultation> {
 
   void on_page(const core::ScanPage& page, int pages_left) {
     if (!page.error.empty()) return callback_({Reply{.error = page.error}});
+    was_unshared_ = page.was_unshared;
     const bool has_one = std::ranges::any_of(page.entries, [this](const auto& entry) {
       const core::Snapshot seen = core::read_head_snapshot(entry.head);
       const std::string prefix = entry.key.substr(0, entry.key.find(':') + 1);
@@ -103,7 +105,7 @@ class Consultation : public std::enable_shared_from_this<Consultation> {
   void enter_release(Register& known, bool has_records) const {
     Entry entry = entry_for(applicant_.description_in_0_1, applicant_.lives, result_.now, {});
     for (std::size_t at = 0; at < entry.until.size(); ++at) {
-      const bool may_serve = has_records || applicant_.leaves_no_trace[at];
+      const bool may_serve = has_records || !was_unshared_ || applicant_.issues_tokens[at];
       entry.until[at] = may_serve
                             ? entry.until[at] + (has_records ? longest_upgrade : usual_upgrade)
                             : Duration{};
@@ -136,6 +138,7 @@ class Consultation : public std::enable_shared_from_this<Consultation> {
   Consulted result_;
   std::string stored_;
   bool is_first_look_ = false;
+  bool was_unshared_ = false;
   int swaps_ = 0;
 };
 

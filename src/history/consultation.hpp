@@ -23,9 +23,8 @@ struct Applicant {
 
   // Release 0.1 kept no register, so we assume that it ran this same config. This describes it.
   std::string description_in_0_1;
-  // For each route, whether 0.1 may be serving it though the store has no record: its records last
-  // for seconds, or it has issued tokens.
-  std::vector<bool> leaves_no_trace;
+  // For each route. Tokens that 0.1 issued leave no record until they are spent.
+  std::vector<bool> issues_tokens;
   // The prefixes of the routes' record ids, by which records of release 0.1 are found.
   std::vector<std::string> id_prefixes;
   // Those of routes whose records all have a sender today. Release 0.1 may have served again during

@@ -26,8 +26,7 @@ History::History(std::shared_ptr<const policy::Rules> rules, std::optional<Kinsh
   for (const policy::Route& route : rules_->routes) {
     applicant_.lives.push_back(life_of(route));
     applicant_.id_prefixes.push_back(route.key_space.id_prefix());
-    applicant_.leaves_no_trace.push_back(route.mode == policy::Mode::token ||
-                                         !core::needs_durability(route.terms.window));
+    applicant_.issues_tokens.push_back(route.mode == policy::Mode::token);
     // A route of the library has a break whenever it has no requests.
     if (route.replays() && !kinship_)
       applicant_.telltale_prefixes.push_back(route.key_space.id_prefix());

@@ -40,7 +40,7 @@ class MemoryStore final : public core::Store {
     if (!index || *index >= shards_.size()) {
       return callback({.error = "the cursor is not one of this store's", .bad_cursor = true});
     }
-    core::ScanPage page;
+    core::ScanPage page{.was_unshared = true};
     const TimePoint now = Clock::now();
     std::size_t seen = 0;
     do {

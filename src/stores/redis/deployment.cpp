@@ -30,6 +30,10 @@ std::string_view Deployment::objection_to(std::string_view info) const {
   return info_field(info, "role") == "slave" ? "the server is a replica" : "";
 }
 
+void Deployment::note_greeting(std::string_view info) {
+  if (!was_greeted_.test_and_set()) was_unshared_ = info_field(info, "connected_clients") == "1";
+}
+
 void Deployment::warn_of_hidden_settings(std::string_view server) {
   if (warned_of_hidden_settings_.test_and_set()) return;
   log::warn("Redis does not say whether it may forget records; see to that yourself",

@@ -54,7 +54,9 @@ struct PageInProgress {
 }  // namespace
 
 LoopStore::LoopStore(net::Loop& loop, Deployment& deployment)
-    : operations_(loop, deployment.settings().timeout), topology_(follow(loop, deployment)) {}
+    : deployment_(deployment),
+      operations_(loop, deployment.settings().timeout),
+      topology_(follow(loop, deployment)) {}
 
 void LoopStore::submit(core::Command command, Callback callback) {
   OperationPtr operation = operations_.start(std::move(command), std::move(callback));
@@ -99,7 +101,8 @@ void LoopStore::start_pages() {
 }
 
 void LoopStore::read_heads(const Listing& listing, ScanCallback callback) {
-  core::ScanPage page{.next = cursor_after(listing, topology_->shard_count())};
+  core::ScanPage page{.next = cursor_after(listing, topology_->shard_count()),
+                      .was_unshared = deployment_.was_unshared()};
   if (listing.keys.empty()) return callback(std::move(page));
   const auto progress = std::make_shared<PageInProgress>(
       PageInProgress{std::move(page), listing.keys.size(), std::move(callback)});

@@ -20,6 +20,7 @@ class LoopStore final : public core::Store {
   void start_pages();
   void read_heads(const Listing& listing, ScanCallback callback);
 
+  const Deployment& deployment_;
   Operations operations_;
   // Pages of listings go one at a time, so that no command waits for more than one.
   std::deque<OperationPtr> waiting_pages_;

@@ -115,6 +115,7 @@ void NodeConnection::on_info(const Answer& answer) {
   const std::string_view info = answer.value.text();
   run_id_ = info_field(info, "run_id");
   if (peer_ == Peer::sentinel) return become_ready();
+  deployment_.note_greeting(info);
   const std::string_view objection = deployment_.objection_to(info);
   if (!objection.empty()) return retire(objection);
   check_durability(info, [this] { become_ready(); });

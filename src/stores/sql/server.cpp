@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -21,8 +22,10 @@ constexpr Duration tidy_interval{1000};
 class ServerSession final : public Session {
  public:
   // Sessions start at different hosts, so that one that hangs does not hold up them all.
-  ServerSession(Dialect dialect, std::vector<net::Endpoint> hosts, std::size_t number)
-      : dialect_(std::move(dialect)),
+  ServerSession(Dialect dialect, std::vector<net::Endpoint> hosts, std::size_t number,
+                std::shared_ptr<std::atomic<bool>> lacked_table)
+      : lacked_table_(std::move(lacked_table)),
+        dialect_(std::move(dialect)),
         hosts_(std::move(hosts)),
         host_(number % hosts_.size()),
         checks_durability_(number == 0) {
@@ -37,6 +40,7 @@ class ServerSession final : public Session {
   core::ScanPage scan(const core::ScanRequest& request) override {
     core::ScanPage page;
     with_table([&](Table table) { page = table.scan(request); });
+    page.was_unshared = *lacked_table_;
     return page;
   }
 
@@ -95,7 +99,7 @@ class ServerSession final : public Session {
         throw Failure(Failure::Kind::transient,
                       "an earlier query still waits in the database, for a lock or a standby");
       }
-      Table{*connection_, dialect_}.ensure_schema();
+      Table{*connection_, dialect_}.ensure_schema([this] { *lacked_table_ = true; });
       if (checks_durability_) warn_of_lax_settings();
     } catch (const Failure&) {
       hang_up();
@@ -125,6 +129,8 @@ class ServerSession final : public Session {
   }
 
   const std::string tag_ = concat({"/* onceguard ", to_hex(bytes_of(random_digest())), " */ "});
+  // Set by the first session of the pool that finds no table.
+  std::shared_ptr<std::atomic<bool>> lacked_table_;
   Dialect dialect_;
   std::vector<net::Endpoint> hosts_;
   std::size_t host_;
@@ -149,9 +155,11 @@ std::unique_ptr<Backend> open_on_server(std::string_view shown_url, const Server
     require_readable("tls_key", settings.tls->key_file);
   }
   std::vector<std::unique_ptr<Session>> sessions;
+  const auto lacked_table = std::make_shared<std::atomic<bool>>(false);
   sessions.reserve(settings.pool_size);
   for (std::size_t number = 0; number < settings.pool_size; ++number) {
-    sessions.push_back(std::make_unique<ServerSession>(dialect, settings.hosts, number));
+    sessions.push_back(
+        std::make_unique<ServerSession>(dialect, settings.hosts, number, lacked_table));
   }
   return make_pool(std::string{shown_url}, std::move(sessions), settings.timeout);
 }

@@ -47,9 +47,10 @@ struct Table::Snapshot {
   bool in_transaction = false;
 };
 
-void Table::ensure_schema() {
+void Table::ensure_schema(const Task& before_making) {
   std::vector<Row> mark = connection_.query(dialect_.read_schema_mark);
   if (mark.empty()) {
+    before_making();
     // Whoever loses a race to create it fails, connects again and finds it.
     connection_.query(dialect_.create_table);
     mark = connection_.query(dialect_.read_schema_mark);

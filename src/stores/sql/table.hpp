@@ -14,7 +14,7 @@ class Table {
       : connection_(connection), dialect_(dialect) {}
 
   // Makes the table if it is missing, and refuses one that is foreign or of another version.
-  void ensure_schema();
+  void ensure_schema(const Task& before_making);
 
   void run(std::span<Step> steps, const Task& before_commit);
   core::ScanPage scan(const core::ScanRequest& request);

@@ -1,5 +1,6 @@
 #include "stores/sqlite/file_session.hpp"
 
+#include <filesystem>
 #include <utility>
 
 #include "stores/priority.hpp"
@@ -30,10 +31,16 @@ sql::Instant wall_clock() {
   return std::chrono::floor<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+bool is_missing(const std::string& path) {
+  std::error_code unknown;
+  return !std::filesystem::exists(path, unknown) && !unknown;
+}
+
 class FileSession final : public sql::Session {
  public:
   FileSession(const std::string& path, std::optional<std::size_t> max_size)
-      : database_(open_store_file(path)),
+      : made_the_file_(is_missing(path)),
+        database_(open_store_file(path)),
         lock_(database_, sqlite3_db_filename(database_.handle(), "main")),
         files_(database_, path),
         max_size_(max_size) {
@@ -57,7 +64,9 @@ class FileSession final : public sql::Session {
     require_files();
     const RollbackGuard guard{database_};
     begin_reading();
-    return records_.scan(request, wall_clock());
+    core::ScanPage page = records_.scan(request, wall_clock());
+    page.was_unshared = made_the_file_;
+    return page;
   }
 
   Duration tidy() override {
@@ -197,6 +206,7 @@ class FileSession final : public sql::Session {
     }
   }
 
+  const bool made_the_file_;
   Database database_;
   WriteLock lock_;
   OpenFiles files_;
