@@ -1,4 +1,5 @@
 #include <openssl/err.h>
+#include <openssl/x509v3.h>
 
 #include <stdexcept>
 
@@ -25,6 +26,20 @@ void load_identity(SSL_CTX* context, const std::string& certificate, const std::
     return SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) == 1 &&
            SSL_CTX_check_private_key(context) == 1;
   });
+}
+
+int accept_name_for_address(int is_valid, X509_STORE_CTX* chain) {
+  if (X509_STORE_CTX_get_error(chain) != X509_V_ERR_IP_ADDRESS_MISMATCH) return is_valid;
+  const auto* session =
+      static_cast<SSL*>(X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  const auto* tls = static_cast<TlsContext*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
+  for (const std::string& name : tls->names_for_addresses) {
+    if (X509_check_host(X509_STORE_CTX_get0_cert(chain), name.data(), name.size(), 0, nullptr) != 1)
+      continue;
+    X509_STORE_CTX_set_error(chain, X509_V_OK);
+    return 1;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -54,7 +69,10 @@ TlsContextPtr make_tls_context(const TlsServerOptions& options) {
 TlsContextPtr make_tls_context(const TlsClientOptions& options) {
   auto tls = std::make_shared<TlsContext>(TLS_client_method());
   SSL_CTX* const context = tls->get();
-  SSL_CTX_set_verify(context, options.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+  tls->names_for_addresses = options.names_for_addresses;
+  SSL_CTX_set_app_data(context, tls.get());
+  SSL_CTX_set_verify(context, options.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE,
+                     accept_name_for_address);
   if (options.ca_file.empty()) {
     SSL_CTX_set_default_verify_paths(context);
   } else {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace onceguard::net {
 
@@ -22,6 +23,8 @@ struct TlsClientOptions {
   // For servers that ask the client for a certificate.
   std::string certificate_file;
   std::string key_file;
+  // A server that is reached by its address may have the certificate of one of these names instead.
+  std::vector<std::string> names_for_addresses;
 };
 
 // Both throw std::runtime_error, naming the file and the cause.

@@ -15,6 +15,8 @@ class TlsContext {
 
   SSL_CTX* get() const { return context_.get(); }
 
+  std::vector<std::string> names_for_addresses;
+
  private:
   std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context_;
 };

@@ -44,10 +44,11 @@ TEST(Redis, TheSwapsOfATurnShareScriptCalls) {
   EXPECT_EQ(calls_of(server, "mget"), 2);
 }
 
+// Like Aliyun's proxy, this server says cluster_enabled:1, and has every slot.
 TEST(Redis, ShardsBehindOneAddressGetOneScriptForEachKey) {
-  const RedisServer server{{"cluster-enabled yes", "user app on >secret ~* +@all -info"}};
+  const RedisServer server{{"cluster-enabled yes"}};
   server.cli({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"});
-  StoreClient store{concat({"redis://app:secret@", server.address(), patient})};
+  StoreClient store{server.url() + patient};
   ASSERT_TRUE(becomes_writable(store));
   store.fill("k", 200, "old");
   std::vector<Command> swaps;
@@ -247,15 +248,40 @@ TEST(Redis, AScanPassesOverKeysOfOtherTypes) {
   EXPECT_EQ(store.list("").size(), 1U);
 }
 
+int make_certificate(const std::string& cert, const std::string& key, const std::string& name) {
+  return Process({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                  "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=" + name, "-keyout",
+                  key, "-out", cert})
+      .wait();
+}
+
+// As Azure's OSS clustering does.
+TEST(Redis, ANodeThatAnnouncesItsAddressMayHaveTheCertificateOfTheUrlsHost) {
+  const TempDir dir;
+  const std::string cert = dir / "cert.pem";
+  const std::string key = dir / "key.pem";
+  ASSERT_EQ(make_certificate(cert, key, "DNS:localhost"), 0);
+  const std::string port = std::to_string(free_port());
+  const RedisServer server{{"tls-port " + port, "tls-cert-file " + cert, "tls-key-file " + key,
+                            "tls-auth-clients no", "tls-cluster yes", "cluster-enabled yes",
+                            "cluster-announce-ip 127.0.0.1"}};
+  server.cli({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"});
+  const auto url = [&](std::string_view host) {
+    return concat({"rediss+cluster://", host, ":", port, patient});
+  };
+  StoreClient named{url("localhost") + "&tls_ca=" + cert};
+  EXPECT_TRUE(becomes_writable(named));
+  StoreClient unnamed{url("127.0.0.1") + "&tls_ca=" + cert};
+  EXPECT_SAYS(status_of(unnamed.run(increment_of("n"))), "IP address mismatch");
+  StoreClient untrusted{url("localhost")};
+  EXPECT_SAYS(status_of(untrusted.run(increment_of("n"))), "certificate");
+}
+
 TEST(Redis, TlsChecksCertificatesBothWays) {
   const TempDir dir;
   const std::string cert = dir / "cert.pem";
   const std::string key = dir / "key.pem";
-  ASSERT_EQ(Process({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                     "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
-                     "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert})
-                .wait(),
-            0);
+  ASSERT_EQ(make_certificate(cert, key, "IP:127.0.0.1"), 0);
   const std::string port = std::to_string(free_port());
   const RedisServer server{{"tls-port " + port, "tls-cert-file " + cert, "tls-key-file " + key,
                             "tls-ca-cert-file " + cert}};

@@ -10,7 +10,11 @@ namespace onceguard::stores::redis {
 
 Deployment::Deployment(Settings settings) : settings_(std::move(settings)) {
   try {
-    if (settings_.tls) tls_ = net::make_tls_context(*settings_.tls);
+    if (!settings_.tls) return;
+    // Azure's nodes announce their addresses, and have the certificate of the cluster's name.
+    for (const net::Endpoint& seed : settings_.hosts)
+      settings_.tls->names_for_addresses.push_back(seed.host);
+    tls_ = net::make_tls_context(*settings_.tls);
   } catch (const std::runtime_error& error) {
     throw OpenError(error.what());
   }
@@ -26,7 +30,6 @@ std::string_view Deployment::objection_to(std::string_view info) const {
   if (settings_.layout == Layout::cluster) {
     return clustered == "0" ? "the server is not part of a cluster; use redis://" : "";
   }
-  if (clustered == "1") return "the server is part of a cluster; use redis+cluster://";
   return info_field(info, "role") == "slave" ? "the server is a replica" : "";
 }
 

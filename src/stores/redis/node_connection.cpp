@@ -118,7 +118,25 @@ void NodeConnection::on_info(const Answer& answer) {
   deployment_.note_greeting(info);
   const std::string_view objection = deployment_.objection_to(info);
   if (!objection.empty()) return retire(objection);
-  check_durability(info, [this] { become_ready(); });
+  if (deployment_.settings().layout != Layout::single || info_field(info, "cluster_enabled") != "1")
+    return check_durability(info, [this] { become_ready(); });
+  require_all_slots(
+      [this, info = std::string{info}] { check_durability(info, [this] { become_ready(); }); });
+}
+
+// Aliyun's proxy calls itself a cluster too. Only a real node redirects the keys of other shards.
+void NodeConnection::require_all_slots(const Task& then) {
+  constexpr int probes = 64;
+  for (int at = 1; at <= probes; ++at) {
+    const auto on_reply = [this, then = at == probes ? then : nullptr](const Answer& answer) {
+      if (answer.value.error_code() == "MOVED")
+        retire("the server is part of a cluster; use redis+cluster://");
+      if (then && answer.loss.empty() && !retiring_) then();
+    };
+    const std::string key = concat({deployment_.settings().prefix, "~probe:", std::to_string(at)});
+    append_command(request(on_reply), {"GET", key});
+  }
+  flush();
 }
 
 void NodeConnection::check_durability(std::string_view info, Task then) {

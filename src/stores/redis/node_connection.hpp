@@ -73,6 +73,7 @@ class NodeConnection final : net::Stream::Handler {
   void dial();
   void greet(net::StreamPtr stream);
   void on_info(const Answer& answer);
+  void require_all_slots(const Task& then);
   void check_durability(std::string_view info, Task then);
   void become_ready();
   void on_timer();
