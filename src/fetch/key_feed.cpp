@@ -111,6 +111,7 @@ void KeyFeed::take(std::string text, formats::SecretKeys secrets) {
     }
     text_ = std::move(text);
     log::info("read the key set", {{"keys", std::to_string(set->size())}});
+    if (set->empty()) log::warn("every token is refused", {{"jwt.jwks", formats::no_usable_key}});
   }
   publish(std::move(set), /*is_stale=*/false);
   fetched_at_ = Clock::now();

@@ -6,6 +6,7 @@
 #include <openssl/param_build.h>
 #include <openssl/pem.h>
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 
@@ -99,7 +100,7 @@ void add_jwk(KeySet& keys, const JsonTree& jwk, SecretKeys secrets) {
     keys.push_back(std::move(key));
 }
 
-void add_pem(KeySet& keys, std::string_view text) {
+void add_pem(KeySet& keys, std::string_view text, const std::string& id = {}) {
   using Input = Handle<BIO, BIO_free_all>;
   const auto open = [text] {
     return Input{BIO_new_mem_buf(text.data(), static_cast<int>(text.size()))};
@@ -108,12 +109,22 @@ void add_pem(KeySet& keys, std::string_view text) {
   pem_password_cb* const no_password = [](char*, int, int, void*) { return -1; };
   const Input for_keys = open();
   while (EVP_PKEY* key = PEM_read_bio_PUBKEY(for_keys.get(), nullptr, no_password, nullptr))
-    add_public(keys, {}, key);
+    add_public(keys, {.id = id}, key);
   const Input for_certificates = open();
   while (const Handle<X509, X509_free> certificate{
       PEM_read_bio_X509(for_certificates.get(), nullptr, no_password, nullptr)}) {
-    add_public(keys, {}, X509_get_pubkey(certificate.get()));
+    add_public(keys, {.id = id}, X509_get_pubkey(certificate.get()));
   }
+}
+
+constexpr std::string_view pem_start = "-----BEGIN ";
+
+// Firebase publishes its keys as {"<kid>": "<certificate in PEM>"}.
+bool is_map_of_pems(const JsonTree& json) {
+  return json.kind == JsonTree::Kind::object &&
+         std::ranges::all_of(json.children, [](const JsonTree& child) {
+           return child.text.starts_with(pem_start);
+         });
 }
 
 }  // namespace
@@ -127,18 +138,15 @@ KeySet parse_key_set(std::string_view text, SecretKeys secrets) {
     add_jwk(keys, json.root, secrets);
   } else if (json.root.member("jwks_uri") != nullptr) {
     throw std::invalid_argument("is a discovery document; name the URL in its jwks_uri");
-  } else if (const std::size_t start = text.find("-----BEGIN "); start != std::string_view::npos) {
+  } else if (is_map_of_pems(json.root)) {
+    for (const JsonTree& pem : json.root.children) add_pem(keys, pem.text, pem.name);
+  } else if (const std::size_t start = text.find(pem_start); start != std::string_view::npos) {
     add_pem(keys, text.substr(start));
   } else {
     throw std::invalid_argument("is neither a JWK set nor PEM");
   }
   // Clear OpenSSL's error queue, or TLS on this thread would mistake these errors for its own.
   ERR_clear_error();
-  if (keys.empty()) {
-    throw std::invalid_argument(
-        "has no public key for signatures: RSA of 2048 bits or more, P-256, P-384, P-521, Ed25519 "
-        "or Ed448");
-  }
   return keys;
 }
 

@@ -87,8 +87,9 @@ JwtRule build_jwt_rule(const JwtSpec& spec) {
   } else {
     rule.keys = blame.on("jwks", [&] {
       rule.file_text = formats::read_file(spec.jwks);
-      return std::make_shared<const formats::KeySet>(
-          formats::parse_key_set(rule.file_text, formats::SecretKeys::taken));
+      formats::KeySet keys = formats::parse_key_set(rule.file_text, formats::SecretKeys::taken);
+      if (keys.empty()) throw std::invalid_argument(concat({"has ", formats::no_usable_key}));
+      return std::make_shared<const formats::KeySet>(std::move(keys));
     });
   }
   return rule;

@@ -4,7 +4,9 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import jwt
 import pytest
 
 from checking import check
@@ -174,6 +176,35 @@ def test_a_withdrawn_key_stops_its_remembered_tokens(rig, place):
     file.write_text(key_set(key("other")))
     gateway.post_until("unauthenticated", "k", user=token)
     assert gateway.post("k", user=key("other").token()).verdict == REPLAYED
+
+
+@pytest.mark.parametrize("emptied", ['{"keys": []}', '{"keys": null}', "{}"])
+def test_withdrawing_the_last_key_stops_its_tokens(rig, emptied):
+    served = [key_set(key())]
+    provider = rig.upstream(default=lambda *call: answer(200, served[-1].encode())(*call))
+    upstream, gateway = start(rig, jwks=provider.url, refresh="1s")
+    token = key().token()
+    gateway.post_until("executed", "k", user=token)
+    served.append(emptied)
+    gateway.post_until("unauthenticated", "k", user=token)
+    assert gateway.post("new", user=key().token()).verdict == REFUSED
+    assert upstream.runs == 1 and "every token is refused" in gateway.log
+
+
+def test_firebase_publishes_certificates_by_key_id(rig):
+    files = {kid: make_certificate(rig.dir, kid) for kid in ("a1", "b2")}
+    published = {kid: Path(each["certificate"]).read_text() for kid, each in files.items()}
+    provider = rig.upstream(default=answer(200, json.dumps(published).encode()))
+    upstream, gateway = start(rig, jwks=provider.url)
+
+    def token(signer, kid):
+        private = Path(files[signer]["key"]).read_text()
+        return jwt.encode(claims_with(), private, "ES256", {"kid": kid})
+
+    gateway.post_until("executed", "k", user=token("a1", "a1"))
+    assert gateway.post("k", user=token("b2", "b2")).verdict == REPLAYED
+    assert gateway.post("k", user=token("b2", "a1")).verdict == REFUSED
+    assert upstream.runs == 1
 
 
 def test_known_keys_outlast_an_outage_and_a_reload(rig):
