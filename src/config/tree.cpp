@@ -5,6 +5,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <sstream>
@@ -26,6 +27,30 @@ constexpr std::string_view last_line = "#end-of-the-onceguard-config";
   throw std::invalid_argument(concat({std::to_string(std::max(mark.line, 0) + 1), ": ", cause}));
 }
 
+// Text that is pasted from a web page or typed with an input method has these. They look like a
+// space, or like nothing, but YAML takes them for letters.
+struct OddSpace {
+  std::string_view bytes;
+  std::string_view name;
+};
+constexpr std::array<OddSpace, 4> odd_spaces{{{"\u00A0", "a no-break space"},
+                                              {"\u202F", "a narrow no-break space"},
+                                              {"\u3000", "a full-width space"},
+                                              {"\u200B", "a zero-width space"}}};
+
+// Refuses one that stands where only a plain space makes sense: around a value, or after a "name:".
+void refuse_odd_spaces(const YAML::Mark& mark, std::string_view unquoted) {
+  const std::size_t name_end = unquoted.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
+  const std::string_view after_name = unquoted.substr(std::min(name_end, unquoted.size()));
+  for (const auto& [bytes, name] : odd_spaces) {
+    if (unquoted.starts_with(bytes) || unquoted.ends_with(bytes) ||
+        after_name.starts_with(concat({":", bytes})) ||
+        unquoted.starts_with(concat({"-", bytes}))) {
+      fail(mark, concat({"has ", name, "; type a plain space, or quote a value that needs it"}));
+    }
+  }
+}
+
 class Builder final : public YAML::EventHandler {
  public:
   Tree take() { return std::move(root_); }
@@ -39,6 +64,7 @@ class Builder final : public YAML::EventHandler {
                 const std::string& value) override {
     if (value.find(last_line) != std::string::npos) fail(mark, "a quote is never closed");
     if (tag.size() > 1 && tag.starts_with('!')) fail(mark, "quote a value that starts with '!'");
+    if (tag == "?") refuse_odd_spaces(mark, value);
     add({.kind = Tree::Kind::string, .text = value}, mark, anchor);
   }
 
@@ -127,11 +153,11 @@ std::string with_line_feeds(std::string_view text) {
   return lines;
 }
 
-std::string_view hint_for(std::string_view text, int line_index) {
+std::string hint_for(std::string_view text, int line_index) {
   const char* start = text.data();
   std::string_view line = text.substr(0, 0);
   for (int i = 0; i <= line_index; ++i) line = take_until(text, '\n');
-  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+  if (line.substr(0, line.find_first_not_of(" \t-")).find('\t') != std::string_view::npos) {
     return "; indent with spaces, not tabs";
   }
   if (line.starts_with("```")) return "; remove the Markdown fence";
@@ -139,14 +165,16 @@ std::string_view hint_for(std::string_view text, int line_index) {
     return "; write the character itself, not a pair of \\u escapes";
   // These characters look like ordinary ones, and the parser often fails only on a later line.
   const std::string_view so_far{start, line.data() + line.size()};
-  if (so_far.find("\u00A0") != std::string_view::npos)
-    return "; look for a no-break space here or above";
+  for (const auto& [bytes, name] : odd_spaces) {
+    if (so_far.find(bytes) != std::string_view::npos)
+      return concat({"; look for ", name, " here or above"});
+  }
   if (so_far.find("\uFF1A") != std::string_view::npos)
     return "; look for a full-width colon here or above";
   if (line.find_first_of("{[*") != std::string_view::npos) {
     return "; put quotes around a value that holds '{', '[', ',' or '*'";
   }
-  return {};
+  return so_far.find('\t') != std::string_view::npos ? "; look for a tab here or above" : "";
 }
 
 }  // namespace

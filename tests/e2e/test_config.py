@@ -41,3 +41,21 @@ def test_a_bad_message_file_names_its_own_line(rig):
 def test_a_file_that_cannot_be_read_says_why(rig, name, cause):
     result = rig.run("check", name)
     assert result.returncode == 2 and cause in result.stderr
+
+
+@pytest.mark.parametrize("routes, line, cause", [
+    ("  -\tmatch: POST /a\n    mode: replay\n", 3, "not tabs"),
+    ("  - match: POST /a\n\tmode: replay\n", 4, "not tabs"),
+    ("  - match: POST /a\n\xa0\xa0\xa0\xa0mode: replay\n", 4, "no-break space"),
+    ("  - match:\xa0POST /a\n    mode: replay\n", 4, "no-break space"),
+    ("  -\xa0match: POST /a\n", 3, "no-break space"),
+    ("  - match: POST /a\n    mode:\xa0replay\n", 4, "no-break space"),
+    ("  - {match: POST /a,\xa0mode: replay}\n", 3, "no-break space"),
+    ("  - {match: POST /a, mode: replay, name: orders\xa0}\n", 3, "no-break space"),
+    ("  - match: POST /a\n\u3000\u3000mode: replay\n", 4, "full-width space")])
+def test_a_space_that_is_none_is_named(rig, routes, line, cause):
+    file = rig.dir / "pasted.yaml"
+    file.write_text("upstream: http://127.0.0.1:9000\nroutes:\n" + routes)
+    result = rig.run("check", file)
+    assert result.returncode == 2 and f"pasted.yaml:{line}: " in result.stderr, result.stderr
+    assert cause in result.stderr
