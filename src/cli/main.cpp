@@ -247,8 +247,14 @@ void add_store(CLI::App& app, Command& command) {
       "repeat.\n"
       "Exit status: 1 if work was running or a key differs in the new store; 75 if a store "
       "failed.");
-  copy->add_option("--from", options->from, "The old store")->type_name("URL")->required();
-  copy->add_option("--to", options->to, "The new store")->type_name("URL")->required();
+  copy->add_option("--from", options->from, "The old store")
+      ->envname("ONCEGUARD_FROM_STORE")
+      ->type_name("URL")
+      ->required();
+  copy->add_option("--to", options->to, "The new store")
+      ->envname("ONCEGUARD_TO_STORE")
+      ->type_name("URL")
+      ->required();
   copy->callback([options, &command] { command = [options] { return copy_store(*options); }; });
 }
 

@@ -19,13 +19,34 @@ class StoreCopy {
  public:
   StoreCopy(core::Store& from, core::Store& to) : from_(from), to_(to) {}
 
+  // URLs cannot show this, since one store has many spellings. So see whether a key that is written
+  // to one appears in the other.
+  bool are_one_store() const {
+    const std::string key = "~probe:" + to_hex(bytes_of(random_digest()));
+    using Kind = core::Command::Kind;
+    submit_all(to_,
+               {{.kind = Kind::insert, .key = key, .value = "1", .ttl = std::chrono::minutes{1}}},
+               "--to");
+    const bool appears = !submit_all(from_, {{.key = key}}, "--from").front().value.empty();
+    submit_all(to_, {{.kind = Kind::swap, .key = key, .expected = "1"}}, "--to");
+    return appears;
+  }
+
   void copy_all() {
+    // About 50 MB of keys.
+    constexpr std::size_t most_listed = 500'000;
     core::ScanRequest request;
+    std::vector<Listed> listed;
     do {
-      const auto page = await<core::ScanPage>(std::mem_fn(&core::Store::scan), from_, request);
+      auto page = await<core::ScanPage>(std::mem_fn(&core::Store::scan), from_, request);
       if (!page.error.empty()) give_up("--from", page.error);
-      copy_page(page);
+      for (core::ScanPage::Entry& entry : page.entries) {
+        listed.push_back(
+            {std::move(entry.key), Clock::now() + entry.time_left,
+             core::decode_head(entry.head).value_or(core::Record{}).result_size.value_or(0)});
+      }
       request.cursor = page.next;
+      if (page.next.empty() || listed.size() >= most_listed) copy_keys(std::exchange(listed, {}));
     } while (!request.cursor.empty());
   }
 
@@ -49,6 +70,12 @@ class StoreCopy {
   using Commands = std::vector<core::Command>;
   using Replies = std::vector<core::Reply>;
 
+  struct Listed {
+    std::string key;
+    TimePoint expires_at;
+    std::uint64_t result_size;
+  };
+
   [[noreturn]] void give_up(std::string_view flag, std::string_view cause) const {
     throw Exit(exit_try_later, concat({flag, ": ", cause, "; the copy is not whole after ",
                                        std::to_string(copied_), " keys, so run it again"}));
@@ -63,14 +90,17 @@ class StoreCopy {
   }
 
   // In batches that fit memory and a store's time-out, however large the results are.
-  void copy_page(const core::ScanPage& page) {
+  void copy_keys(std::vector<Listed> listed) {
+    // The SQL stores keep records in the order of their expiry. In any other order, each record
+    // would rewrite a page.
+    std::ranges::sort(listed, {}, &Listed::expires_at);
     constexpr std::size_t most_keys = 256;
     constexpr std::size_t most_bytes = 4 << 20;
     Commands reads;
     std::uint64_t bytes = 0;
-    for (const core::ScanPage::Entry& entry : page.entries) {
-      reads.push_back({.kind = core::Command::Kind::read, .key = entry.key});
-      bytes += core::decode_head(entry.head).value_or(core::Record{}).result_size.value_or(0);
+    for (Listed& one : listed) {
+      reads.push_back({.kind = core::Command::Kind::read, .key = std::move(one.key)});
+      bytes += one.result_size;
       if (reads.size() < most_keys && bytes < most_bytes) continue;
       copy_batch(std::exchange(reads, {}));
       bytes = 0;
@@ -139,12 +169,13 @@ class StoreCopy {
 }  // namespace
 
 int copy_store(const CopyOptions& options) {
-  if (checked_url("--from", options.from) == checked_url("--to", options.to))
-    throw Exit(exit_usage, "--from and --to name the same store");
+  checked_url("--from", options.from);
+  checked_url("--to", options.to);
   require_existing_file(options.from, "--from");
   const auto from = stores::open_backend(options.from);
   const auto to = stores::open_backend(options.to);
   StoreCopy copy{from->shared(), to->shared()};
+  if (copy.are_one_store()) throw Exit(exit_usage, "--from and --to name the same store");
   copy.copy_all();
   return copy.report();
 }

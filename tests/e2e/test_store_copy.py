@@ -1,9 +1,12 @@
 """`onceguard store copy`, between real stores."""
+import os
+import re
 import threading
+from pathlib import Path
 
 import pytest
 
-from rig import Redis
+from rig import BINARY, Redis
 from sql_servers import MariadbServer, PostgresServer
 from upstream import answer, raw
 from waiting import at_once, free_port, in_background
@@ -101,3 +104,36 @@ def test_a_copy_that_is_not_whole_says_so(rig):
         assert "hunter2" not in result.stderr
     for wrong in old, "memory", "nonsense":
         assert copy(rig, old, wrong).returncode == 2
+
+
+def test_one_store_is_refused_however_it_is_spelt(rig):
+    file = f"sqlite:{rig.dir}/old.db"
+    for store in file, rig.redis.url:
+        rig.gateway(rig.upstream(), {"store": store}).post("k")
+    (rig.dir / "link").symlink_to(rig.dir)
+    keys = rig.redis.cli("DBSIZE")
+    for old, new in [(file, f"sqlite:{rig.dir}/link/old.db"), (file, file + "?timeout=9s"),
+                     (rig.redis.url, rig.redis.url.replace("127.0.0.1", "localhost"))]:
+        result = copy(rig, old, new)
+        assert result.returncode == 2 and "the same store" in result.stderr
+    assert rig.redis.cli("DBSIZE") == keys
+
+
+def test_the_urls_may_come_from_the_environment(rig, monkeypatch):
+    old = f"sqlite:{rig.dir}/old.db"
+    rig.gateway(rig.upstream(), {"store": old}).post("k")
+    monkeypatch.setenv("ONCEGUARD_FROM_STORE", old)
+    monkeypatch.setenv("ONCEGUARD_TO_STORE", rig.redis.url)
+    assert rig.run("store", "copy").stdout == "copied 1 keys; 0 were there already\n"
+
+
+@pytest.mark.release_only
+def test_a_copy_into_sqlite_writes_each_page_few_times(rig):
+    rig.redis.cli("EVAL", "for n = 1, 20000 do redis.call('SET', 'repeat_submit::k' .. n, "
+                  "string.rep('x', 300), 'EX', 3600 + n) end", "0")
+    file = rig.dir / "new.db"
+    process = rig.spawn(BINARY, "store", "copy", "--from", rig.redis.url, "--to", f"sqlite:{file}")
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    written = re.search(r"wchar: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1]
+    assert process.wait() == 0
+    assert 6_000_000 < file.stat().st_size and int(written) < 12 * file.stat().st_size
