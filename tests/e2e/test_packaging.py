@@ -146,6 +146,8 @@ def test_the_debs_work_outside_the_checkout(rig):
                       .replace("http://127.0.0.1:9000", rig.upstream().url)
                       .replace("/var/lib/onceguard", str(rig.dir)))
     unit = (root / "lib/systemd/system/onceguard.service").read_text().splitlines()
+    # The manual puts its sockets in /run/onceguard.
+    assert "RuntimeDirectory=onceguard" in unit
 
     def command(setting):
         line = next(line for line in unit if line.startswith(f"{setting}="))
