@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { bill } from "./billing.js";
 import { Claims } from "onceguard-client/claims";
 
-const claims = new Claims({ group: "billing" });
+const claims = new Claims({ store: "sqlite:onceguard.db", group: "billing" });
 
 async function handle(message) {
   const { outcome, result } = await claims.run(message.id, ({ signal }) => bill(message, signal));

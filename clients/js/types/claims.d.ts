@@ -1,55 +1,212 @@
 export { AttemptTable } from "./table.js";
+export { inTransaction } from "./transaction.js";
+/**
+ * @typedef {object} StoreOptions
+ * @property {string} [namespace] As in the config of a gateway that shares the store.
+ * @property {string} [formerNamespace]
+ * @property {string[]} [encryptionKeys]
+ */
+/**
+ * @typedef {object} Place
+ * @property {string} [store] A store's URL, such as sqlite:onceguard.db, redis://host or memory. This
+ *   process then needs no service. Default: $ONCEGUARD_STORE, unless a service is named.
+ * @property {string} [url] A claims service: http://, https:// or unix:/path. Default:
+ *   $ONCEGUARD_CLAIMS_URL, or with no store http://127.0.0.1:8082.
+ * @property {string} [token] For the service. Default: $ONCEGUARD_CLAIMS_TOKEN.
+ * @property {object} [tls] For the service: options of `tls.connect`, such as `ca`.
+ * @property {number} [timeout] For each call to the service, and for `close`, in milliseconds. Default 5000.
+ */
+/** @typedef {Place & StoreOptions} Connection */
+/**
+ * An attempt that may or may not have had its effect.
+ * @typedef {object} Question
+ * @property {string} key The call's key, or the step's.
+ * @property {string} attemptId
+ * @property {string} recordId
+ * @property {Record<string, string>} labels
+ */
+/**
+ * "none" promises that the attempt has had no effect, and never will.
+ * @template T What the work returns.
+ * @typedef {{effect: "done", result: T} | {effect: "none"} | {effect: "unknown"}
+ *   | (undefined extends T ? {effect: "done"} : never)} Finding
+ */
+/**
+ * @template T
+ * @typedef {(question: Question) => Finding<T> | PromiseLike<Finding<T>>} Ask
+ */
+/**
+ * @template T
+ * @template [C=any]
+ * @typedef {"hold" | "retry" | Ask<T> | import("./table.js").AttemptTable<C>} OnUnknown
+ */
+/**
+ * T, as the work alone decides it. NoInfer would need TypeScript 5.4.
+ * @template T
+ * @typedef {[T][T extends any ? 0 : never]} Known
+ */
+/**
+ * Times are in milliseconds. Those left out take onceguard's defaults.
+ * @template [T=unknown]
+ * @typedef {object} Terms
+ * @property {string} group Keys of different groups never meet.
+ * @property {string[]} [formerGroups] Earlier names of the group, whose keys still count.
+ * @property {number} [lease]
+ * @property {number} [window]
+ * @property {number} [holdFor]
+ * @property {number} [wait] How long a duplicate waits for the first call's result.
+ * @property {OnUnknown<T>} [onUnknown] What to do with a held key. Default "hold". An attempt table
+ *   needs a `connection`.
+ * @property {(abstract new (...args: any[]) => unknown)[]} [releaseOn] Classes of errors that, like
+ *   NoEffect, mean that the work had no effect. Any other error holds the key.
+ */
+/**
+ * @typedef {object} Call
+ * @property {unknown} [fingerprint] The same key with another one is refused. It is compared by value.
+ * @property {Record<string, string>} [labels]
+ * @property {AbortSignal} [signal] Stops the claiming, and is passed on to the work.
+ * @property {boolean} [steps] Every effect of the work is inside a step, so the work runs again after
+ *   a crash or an error.
+ * @property {import("./database.js").Queryable} [connection] That of the caller's transaction, for
+ *   the attempt table's row.
+ */
+/**
+ * @typedef {object} BasicAttempt
+ * @property {string} id No other attempt ever has it.
+ * @property {string} key The same for all attempts. A step's is fit for a provider's Idempotency-Key.
+ * @property {number} number Above 1, an earlier attempt may have done the work.
+ * @property {string} recordId
+ * @property {AbortSignal} signal Aborted when the lease is lost, or with the caller's signal.
+ * @property {() => void} release The work had no effect: free the key, however the work ends.
+ * @property {() => void} hold Nobody knows the effect: hold the key, however the work ends.
+ */
+/** @typedef {BasicAttempt & {step: Step}} Attempt */
+/**
+ * Under an attempt table, the step does all of its work on `connection`.
+ * @template [C=undefined]
+ * @typedef {BasicAttempt & {connection: C}} StepAttempt
+ */
+/**
+ * @template T
+ * @template [C=any]
+ * @typedef {object} StepOptions
+ * @property {OnUnknown<T, C>} [onUnknown] What to do if the step is in doubt. Default "hold".
+ * @property {Terms["releaseOn"]} [releaseOn] Default: the call's.
+ * @property {Call["connection"]} [connection] With an attempt table: that of the caller's transaction.
+ *   Without it, the step gets a transaction of its own.
+ * @property {boolean} [ignoreResult] The step gives no result, and so needs none to be kept.
+ */
+/**
+ * Runs the work once for the call's key, and gives its result, fresh or stored.
+ * @typedef {{
+ *   <C = undefined>(name: string, work: (attempt: StepAttempt<C>) => unknown,
+ *     options: StepOptions<unknown, C> & {ignoreResult: true}): Promise<void>;
+ *   <T, C = undefined>(name: string, work: (attempt: StepAttempt<C>) => T | PromiseLike<T>,
+ *     options?: StepOptions<Known<T>, C> & {ignoreResult?: false}): Promise<T>;
+ * }} Step
+ */
+/**
+ * @template T
+ * @typedef {{outcome: "executed", result: T, leaseLost: boolean}
+ *   | {outcome: "replayed", result: T}
+ *   | {outcome: "result_not_kept", result?: undefined}} Done
+ */
 export class Claims {
     /** @param {Connection & Terms} options */
-    constructor({ url, token, timeout, tls, ...terms }: Connection & Terms);
+    constructor({ store, url, token, timeout, tls, namespace, formerNamespace, encryptionKeys, ...terms }: Connection & Terms);
     /**
      * Resolves once the work is done, by this call or an earlier one. Otherwise it rejects with a
      * RefusedError, or with the work's own error.
      * @template T
      * @param {string | number | bigint} key
      * @param {(attempt: Attempt) => T | PromiseLike<T>} work
-     * @param {Call & Partial<Terms>} [options]
+     * @param {Call & Partial<Terms<Known<T>>>} [options]
      * @returns {Promise<Done<T>>}
      */
-    run<T>(key: string | number | bigint, work: (attempt: Attempt) => T | PromiseLike<T>, options?: (Call & Partial<Terms>) | undefined): Promise<Done<T>>;
+    run<T>(key: string | number | bigint, work: (attempt: Attempt) => T | PromiseLike<T>, options?: (Call & Partial<Terms<Known<T>>>) | undefined): Promise<Done<T>>;
     /**
      * The same for work whose whole effect is what it does on `connection`. That is in a transaction,
      * which commits together with the attempt's row. So the table settles every unknown outcome.
      * @template C, T
      * @param {import("./table.js").AttemptTable<C>} table
      * @param {string | number | bigint} key
-     * @param {(connection: C, attempt: Attempt) => T | PromiseLike<T>} work
-     * @param {Call & Partial<Omit<Terms, "onUnknown" | "releaseOn">>} [options]
+     * @param {(connection: C, attempt: BasicAttempt) => T | PromiseLike<T>} work
+     * @param {Omit<Call, "steps" | "connection"> & Partial<Omit<Terms, "onUnknown" | "releaseOn">>} [options]
      * @returns {Promise<Done<T>>}
      */
-    transact<C, T>(table: import("./table.js").AttemptTable<C>, key: string | number | bigint, work: (connection: C, attempt: Attempt) => T | PromiseLike<T>, options?: (Call & Partial<Omit<Terms, "onUnknown" | "releaseOn">>) | undefined): Promise<Done<T>>;
+    transact<C, T>(table: import("./table.js").AttemptTable<C>, key: string | number | bigint, work: (connection: C, attempt: BasicAttempt) => T | PromiseLike<T>, options?: (Omit<Call, "connection" | "steps"> & Partial<Omit<Terms<unknown>, "onUnknown" | "releaseOn">>) | undefined): Promise<Done<T>>;
     /** Waits up to `timeout` for unwritten endings, and says whether all were written. */
     close(): Promise<boolean>;
     #private;
 }
-export type Connection = {
+export type StoreOptions = {
     /**
-     * http://, https:// or unix:/path. Default: $ONCEGUARD_CLAIMS_URL, or else
-     * http://127.0.0.1:8082.
+     * As in the config of a gateway that shares the store.
+     */
+    namespace?: string | undefined;
+    formerNamespace?: string | undefined;
+    encryptionKeys?: string[] | undefined;
+};
+export type Place = {
+    /**
+     * A store's URL, such as sqlite:onceguard.db, redis://host or memory. This
+     * process then needs no service. Default: $ONCEGUARD_STORE, unless a service is named.
+     */
+    store?: string | undefined;
+    /**
+     * A claims service: http://, https:// or unix:/path. Default:
+     * $ONCEGUARD_CLAIMS_URL, or with no store http://127.0.0.1:8082.
      */
     url?: string | undefined;
     /**
-     * Default: $ONCEGUARD_CLAIMS_TOKEN.
+     * For the service. Default: $ONCEGUARD_CLAIMS_TOKEN.
      */
     token?: string | undefined;
     /**
-     * For each call to the service, in milliseconds. Default 5000.
-     */
-    timeout?: number | undefined;
-    /**
-     * Options of `tls.connect`, such as `ca`.
+     * For the service: options of `tls.connect`, such as `ca`.
      */
     tls?: object | undefined;
+    /**
+     * For each call to the service, and for `close`, in milliseconds. Default 5000.
+     */
+    timeout?: number | undefined;
+};
+export type Connection = Place & StoreOptions;
+/**
+ * An attempt that may or may not have had its effect.
+ */
+export type Question = {
+    /**
+     * The call's key, or the step's.
+     */
+    key: string;
+    attemptId: string;
+    recordId: string;
+    labels: Record<string, string>;
 };
 /**
- * Times are in milliseconds. Those left out take the service's defaults.
+ * "none" promises that the attempt has had no effect, and never will.
  */
-export type Terms = {
+export type Finding<T> = {
+    effect: "done";
+    result: T;
+} | {
+    effect: "none";
+} | {
+    effect: "unknown";
+} | (undefined extends T ? {
+    effect: "done";
+} : never);
+export type Ask<T> = (question: Question) => Finding<T> | PromiseLike<Finding<T>>;
+export type OnUnknown<T, C = any> = "hold" | "retry" | Ask<T> | import("./table.js").AttemptTable<C>;
+/**
+ * T, as the work alone decides it. NoInfer would need TypeScript 5.4.
+ */
+export type Known<T> = [T][T extends any ? 0 : never];
+/**
+ * Times are in milliseconds. Those left out take onceguard's defaults.
+ */
+export type Terms<T = unknown> = {
     /**
      * Keys of different groups never meet.
      */
@@ -66,9 +223,10 @@ export type Terms = {
      */
     wait?: number | undefined;
     /**
-     * What to do with a held key. Default "hold".
+     * What to do with a held key. Default "hold". An attempt table
+     * needs a `connection`.
      */
-    onUnknown?: "hold" | "retry" | undefined;
+    onUnknown?: OnUnknown<T, any> | undefined;
     /**
      * Classes of errors that, like
      * NoEffect, mean that the work had no effect. Any other error holds the key.
@@ -85,12 +243,26 @@ export type Call = {
      * Stops the claiming, and is passed on to the work.
      */
     signal?: AbortSignal | undefined;
+    /**
+     * Every effect of the work is inside a step, so the work runs again after
+     * a crash or an error.
+     */
+    steps?: boolean | undefined;
+    /**
+     * That of the caller's transaction, for
+     * the attempt table's row.
+     */
+    connection?: import("./database.js").Queryable | undefined;
 };
-export type Attempt = {
+export type BasicAttempt = {
     /**
      * No other attempt ever has it.
      */
     id: string;
+    /**
+     * The same for all attempts. A step's is fit for a provider's Idempotency-Key.
+     */
+    key: string;
     /**
      * Above 1, an earlier attempt may have done the work.
      */
@@ -109,6 +281,45 @@ export type Attempt = {
      */
     hold: () => void;
 };
+export type Attempt = BasicAttempt & {
+    step: Step;
+};
+/**
+ * Under an attempt table, the step does all of its work on `connection`.
+ */
+export type StepAttempt<C = undefined> = BasicAttempt & {
+    connection: C;
+};
+export type StepOptions<T, C = any> = {
+    /**
+     * What to do if the step is in doubt. Default "hold".
+     */
+    onUnknown?: OnUnknown<T, C> | undefined;
+    /**
+     * Default: the call's.
+     */
+    releaseOn?: Terms["releaseOn"];
+    /**
+     * With an attempt table: that of the caller's transaction.
+     * Without it, the step gets a transaction of its own.
+     */
+    connection?: Call["connection"];
+    /**
+     * The step gives no result, and so needs none to be kept.
+     */
+    ignoreResult?: boolean | undefined;
+};
+/**
+ * Runs the work once for the call's key, and gives its result, fresh or stored.
+ */
+export type Step = {
+    <C = undefined>(name: string, work: (attempt: StepAttempt<C>) => unknown, options: StepOptions<unknown, C> & {
+        ignoreResult: true;
+    }): Promise<void>;
+    <T, C = undefined>(name: string, work: (attempt: StepAttempt<C>) => T | PromiseLike<T>, options?: StepOptions<Known<T>, C> & {
+        ignoreResult?: false;
+    }): Promise<T>;
+};
 export type Done<T> = {
     outcome: "executed";
     result: T;
@@ -120,4 +331,4 @@ export type Done<T> = {
     outcome: "result_not_kept";
     result?: undefined;
 };
-export { LeaseLostError, NoEffect, RefusedError } from "./errors.js";
+export { LeaseLostError, NoEffect, RefusedError, ResultNotKeptError, StoreError } from "./errors.js";

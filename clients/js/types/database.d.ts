@@ -10,7 +10,7 @@ export class Database {
     constructor(pool: Queryable, dialect: "postgres" | "mysql");
     pool: Queryable;
     isMysql: boolean;
-    get isPool(): boolean;
+    isPool(queryable?: Queryable): boolean;
     /**
      * @param {string} sql With a `?` for each value.
      * @param {unknown[]} values

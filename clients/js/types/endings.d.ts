@@ -1,9 +1,8 @@
-/** @typedef {"complete" | "release" | "abandon" | "not-started"} Ending */
 /**
  * @typedef {object} Entry
  * @property {object} fields
  * @property {string} [result] JSON.
- * @property {import("./lease.js").Lease} [lease] A withdrawal has none.
+ * @property {import("./service-lease.js").ServiceLease} [lease] A withdrawal has none.
  * @property {number} since
  * @property {boolean} [goesAlone] A batch with it was refused as a whole.
  * @property {(isWritten: boolean) => void} [tell] Set until its caller has heard.
@@ -15,13 +14,12 @@ export class Endings {
      */
     constructor(transport: import("./transport.js").Transport, timeout: number);
     /**
-     * Resolves after the first try. The work has run, so a failure to say so is never the caller's
-     * error. The lease is renewed until the ending is written.
-     * @param {import("./lease.js").Lease} lease
-     * @param {Ending} ending
+     * Resolves after the first try.
+     * @param {import("./service-lease.js").ServiceLease} lease
+     * @param {import("./lease.js").Ending} ending
      * @param {string} [result] JSON.
      */
-    end(lease: import("./lease.js").Lease, ending: Ending, result?: string | undefined): Promise<void>;
+    end(lease: import("./service-lease.js").ServiceLease, ending: import("./lease.js").Ending, result?: string | undefined): Promise<void>;
     /**
      * Resolves to whether the first try got through.
      * @param {object} claim As it was sent.
@@ -31,7 +29,6 @@ export class Endings {
     flush(): Promise<boolean>;
     #private;
 }
-export type Ending = "complete" | "release" | "abandon" | "not-started";
 export type Entry = {
     fields: object;
     /**
@@ -41,7 +38,7 @@ export type Entry = {
     /**
      * A withdrawal has none.
      */
-    lease?: import("./lease.js").Lease | undefined;
+    lease?: import("./service-lease.js").ServiceLease | undefined;
     since: number;
     /**
      * A batch with it was refused as a whole.

@@ -15,7 +15,7 @@ export class RefusedError extends Error {
     outcome: Refusal;
     /** What `onceguard keys show` takes. */
     recordId: string | undefined;
-    /** In milliseconds, where the service named a time. */
+    /** In milliseconds, where onceguard named a time. */
     retryAfter: number | undefined;
 }
 /** The reason of an attempt's signal, once its lease has run out or was taken over. */
@@ -33,5 +33,16 @@ export class NoEffect extends Error {
     constructor(message?: string | undefined, options?: {
         cause?: unknown;
     } | undefined);
+}
+/** The store cannot be opened or used as it is set up. The work did not run. */
+export class StoreError extends Error {
+    /** @param {string} detail */
+    constructor(detail: string);
+}
+/** A step is done, and has no result to give. It never runs again, and its call is not done. */
+export class ResultNotKeptError extends Error {
+    /** @param {string} step */
+    constructor(step: string);
+    step: string;
 }
 export type Refusal = "in_flight" | "outcome_unknown" | "key_reused" | "store_unavailable";

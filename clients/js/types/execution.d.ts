@@ -1,30 +1,25 @@
 export class Execution {
     /**
-     * @param {{id: string, attempt_id: string, attempt: number}} grant
-     * @param {AbortSignal} signal
+     * @param {{id: string, attempt_id: string, attempt: number, step_key?: string}} grant
+     * @param {import("./guard.js").Plan} plan
+     * @param {import("./steps.js").Steps | undefined} steps
      */
     constructor(grant: {
         id: string;
         attempt_id: string;
         attempt: number;
-    }, signal: AbortSignal);
+        step_key?: string;
+    }, plan: import("./guard.js").Plan, steps: import("./steps.js").Steps | undefined);
+    /** @param {unknown} reason */
+    stop(reason: unknown): void;
+    /** @param {Work} work */
+    run(work: Work): Promise<any>;
     /**
-     * @template T
-     * @param {(attempt: import("./claims.js").Attempt) => T | PromiseLike<T>} work
-     * @param {Function[]} releaseOn
+     * @param {import("./lease.js").Keeping} lease
+     * @param {import("./transaction.js").Transaction | undefined} transaction The caller's.
      */
-    run<T>(work: (attempt: import("./claims.js").Attempt) => T | PromiseLike<T>, releaseOn: Function[]): Promise<T>;
-    /**
-     * @template T
-     * @param {import("./table.js").AttemptTable<any>} table
-     * @param {(connection: any, attempt: import("./claims.js").Attempt) => T | PromiseLike<T>} work
-     * @returns {Promise<T>}
-     */
-    transact<T>(table: import("./table.js").AttemptTable<any>, work: (connection: any, attempt: import("./claims.js").Attempt) => T | PromiseLike<T>): Promise<T>;
-    /**
-     * @param {import("./endings.js").Endings} endings
-     * @param {import("./lease.js").Lease} lease
-     */
-    end(endings: import("./endings.js").Endings, lease: import("./lease.js").Lease): Promise<void>;
+    end(lease: import("./lease.js").Keeping, transaction: import("./transaction.js").Transaction | undefined): Promise<void>;
     #private;
 }
+export type Ending = import("./lease.js").Ending;
+export type Work = (attempt: any) => any;

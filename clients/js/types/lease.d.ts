@@ -1,26 +1,48 @@
+/** @typedef {"complete" | "release" | "abandon" | "not-started"} Ending */
+/**
+ * What the engine and the service each do in their own way.
+ * @typedef {object} Keeping
+ * @property {() => boolean} isFresh Whether enough of the lease is left to begin the work.
+ * @property {() => Promise<void>} refresh Comes closer to that, or throws a RefusedError.
+ * @property {() => void} beginWork
+ * @property {(ending: Ending, result?: string) => Promise<void>} end Resolves after the first try.
+ *   The work has run, so a failure to say so is never the caller's error. `result` is JSON.
+ */
 export class Lease {
-    /**
-     * @param {import("./transport.js").Reply} grant
-     * @param {number} client
-     * @param {import("./transport.js").Address} address
-     */
-    constructor({ body, sentAt }: import("./transport.js").Reply, client: number, address: import("./transport.js").Address);
+    /** @param {{id: string, owner: string, lease_ms: number}} grant */
+    constructor(grant: {
+        id: string;
+        owner: string;
+        lease_ms: number;
+    });
     isLost: boolean;
     /** @type {(reason: Error) => void} */
     onLost: (reason: Error) => void;
-    /** @type {string} */
     id: string;
-    /** @type {string} */
     owner: string;
-    /** @type {number} */
     length: number;
-    renewedAt: number;
-    get isWorking(): boolean;
-    beginWork(): void;
-    endWork(): void;
-    drop(): void;
     lose(): void;
-    /** @returns {import("./renewer.js").Kept} */
-    asKept(): import("./renewer.js").Kept;
-    #private;
+    /** @param {boolean} wasTaken */
+    refusalToBegin(wasTaken: boolean): RefusedError;
 }
+export type Ending = "complete" | "release" | "abandon" | "not-started";
+/**
+ * What the engine and the service each do in their own way.
+ */
+export type Keeping = {
+    /**
+     * Whether enough of the lease is left to begin the work.
+     */
+    isFresh: () => boolean;
+    /**
+     * Comes closer to that, or throws a RefusedError.
+     */
+    refresh: () => Promise<void>;
+    beginWork: () => void;
+    /**
+     * Resolves after the first try.
+     * The work has run, so a failure to say so is never the caller's error. `result` is JSON.
+     */
+    end: (ending: Ending, result?: string) => Promise<void>;
+};
+import { RefusedError } from "./errors.js";

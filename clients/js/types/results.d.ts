@@ -6,10 +6,10 @@
  */
 export function encodeResult(recordId: string, result: unknown): string | undefined;
 /**
- * @param {import("./transport.js").Reply} done The service's answer for finished work.
+ * @param {import("./backend.js").Reply} done The answer for finished work.
  * @returns {{outcome: "replayed", result: any} | {outcome: "result_not_kept"}}
  */
-export function replayOf({ body, text }: import("./transport.js").Reply): {
+export function replayOf({ body, text }: import("./backend.js").Reply): {
     outcome: "replayed";
     result: any;
 } | {

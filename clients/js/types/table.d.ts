@@ -25,6 +25,25 @@ export class AttemptTable<C = any> {
      */
     record(connection: import("./database.js").Queryable, attemptId: string, answer?: unknown): Promise<void>;
     /**
+     * For a guard in its caller's transaction, before the work. If that commits with only a part of
+     * the work, the table must not say that none happened.
+     * @param {import("./database.js").Queryable} connection
+     * @param {string} attemptId
+     */
+    recordBegun(connection: import("./database.js").Queryable, attemptId: string): Promise<void>;
+    /**
+     * The same after the work.
+     * @param {import("./database.js").Queryable} connection
+     * @param {string} attemptId
+     * @param {string | undefined} answer JSON.
+     */
+    recordDone(connection: import("./database.js").Queryable, attemptId: string, answer: string | undefined): Promise<void>;
+    /**
+     * Whether the attempt has committed. Unlike `ask`, it writes no fence.
+     * @param {string} attemptId
+     */
+    isDone(attemptId: string): Promise<boolean>;
+    /**
      * An answer of "none" stays true.
      * @param {string} attemptId
      * @returns {Promise<Finding>}

@@ -5,14 +5,7 @@
  * @property {object | undefined} tls
  * @property {number} timeout
  */
-/**
- * @typedef {object} Reply
- * @property {number} status
- * @property {string} text
- * @property {any} body
- * @property {number | undefined} retryAfter
- * @property {number} sentAt By `now()`.
- */
+/** @typedef {import("./backend.js").Reply & {sentAt: number}} Reply `sentAt` is by `now()`. */
 export const SOCKETS: 32;
 export function now(): number;
 export class Unanswered extends Error {
@@ -55,13 +48,9 @@ export type Address = {
     tls: object | undefined;
     timeout: number;
 };
-export type Reply = {
-    status: number;
-    text: string;
-    body: any;
-    retryAfter: number | undefined;
-    /**
-     * By `now()`.
-     */
+/**
+ * `sentAt` is by `now()`.
+ */
+export type Reply = import("./backend.js").Reply & {
     sentAt: number;
 };

@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 
 import { createClient } from "onceguard-client";
 import { jobKey } from "onceguard-client/bullmq";
-import { AttemptTable, Claims, NoEffect, RefusedError } from "onceguard-client/claims";
+import { AttemptTable, Claims, NoEffect, RefusedError, StoreError } from "onceguard-client/claims";
 import { serve } from "onceguard-client/testing";
 
 async function newClaims(t) {
@@ -100,6 +100,25 @@ test("a program ends by itself, and not before work that waits only for its sign
   const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program, url],
     { cwd: new URL(".", import.meta.url), timeout: 60000 });
   assert.equal(stdout, "stopped\n");
+});
+
+test("each store in memory is empty, and needs no program", async () => {
+  for (let round = 0; round < 2; ++round) {
+    const claims = new Claims({ store: "memory", group: "billing" });
+    for (const outcome of ["executed", "replayed"]) assert.equal((await claims.run("a", () => {})).outcome, outcome);
+  }
+});
+
+test("a store that cannot be opened is named in an error, but its password is not", async () => {
+  for (const [store, cause] of [
+    ["sqlite:/no/such/folder/a.db", /no\/such/], ["mongodb://ada:secret@127.0.0.1", /redis/], ["redis://ada:secret@127.0.0.1:x", /port/],
+  ]) {
+    await assert.rejects(new Claims({ store, group: "billing" }).run("a", assert.fail), (error) =>
+      error instanceof StoreError && cause.test(error.message) && !error.message.includes("secret"));
+  }
+  for (const options of [{ store: "memory", url: "unix:/a" }, { store: {} }, { url: "unix:/a", namespace: "a" }]) {
+    assert.throws(() => new Claims({ group: "billing", ...options }), TypeError);
+  }
 });
 
 test("jobs with one id are told apart by their queue and their time", () => {

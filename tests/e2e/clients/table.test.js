@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { test } from "node:test";
 
 import mysql from "mysql2/promise";
-import { AttemptTable, Claims } from "onceguard-client/claims";
+import { AttemptTable, Claims, inTransaction } from "onceguard-client/claims";
 import pg from "pg";
 
 const { DATABASE } = process.env;
@@ -111,4 +111,114 @@ test("many processes may upgrade a released table, and a purge waits for no open
   connection.release();
   assert.equal(await count("onceguard_attempts"), 22501);
   await assert.rejects(table.purge(), TypeError);
+});
+
+// As an application writes it, with no word of the package but the first.
+const ownTransaction = (pool, work) => inTransaction(async () => {
+  const connection = await (dialect === "mysql" ? pool.getConnection() : pool.connect());
+  try {
+    await connection.query("BEGIN");
+    await work(connection);
+    await connection.query("COMMIT");
+  } catch (error) {
+    await connection.query("ROLLBACK");
+    throw error;
+  } finally {
+    connection.release();
+  }
+});
+
+for (const [way, store] of Object.entries({ "on the service": undefined, "in the process": "memory" })) {
+  async function startSteps(t) {
+    const claims = new Claims({ store, group: randomUUID() });
+    return { ...await start(t), claims, call: (work) => claims.run("A-1", ({ step }) => work(step), { steps: true }) };
+  }
+
+  test(`${way}, a step in doubt is settled by its table`, async (t) => {
+    const { table, count, call } = await startSteps(t);
+    const book = async ({ connection, hold }) => {
+      await connection.query("INSERT INTO orders VALUES ('A-1')");
+      hold();
+      return new Date(0);
+    };
+    await assert.rejects(call((step) => step("book", book, { onUnknown: table }).then(assert.fail)));
+    assert.deepEqual((await call((step) => step("book", book, { onUnknown: table }))).result, new Date(0));
+    assert.equal(await count("orders"), 1);
+  });
+
+  test(`${way}, a step that its caller rolls back runs again, in a loop too`, async (t) => {
+    const { pool, table, count, call } = await startSteps(t);
+    let runs = 0;
+    const book = (step, then) => ownTransaction(pool, async (connection) => {
+      await step("book", () => addOrder(connection).then(() => ++runs), { onUnknown: table, connection });
+      await then?.();
+    });
+    await assert.rejects(call((step) => book(step, assert.fail)));
+    await assert.rejects(call((step) => book(step, assert.fail).catch(() => book(step)).then(assert.fail)));
+    await call(book);
+    assert.deepEqual([runs, await count("orders")], [3, 1]);
+  });
+
+  test(`${way}, a step that fails in a transaction that commits all the same is held`, async (t) => {
+    const { pool, table, count, call } = await startSteps(t);
+    const errors = [];
+    const book = (step) => ownTransaction(pool, (connection) =>
+      step("book", () => addOrder(connection).then(assert.fail), { onUnknown: table, connection })
+        .catch((error) => errors.push(error.outcome))).then(assert.fail);
+    await assert.rejects(call(book));
+    await assert.rejects(call(book));
+    assert.deepEqual([errors, await count("orders")], [[undefined, "outcome_unknown"], 1]);
+  });
+
+  test(`${way}, a rollback that throws nothing is found in the table`, async (t) => {
+    const { pool, table, count, claims } = await startSteps(t);
+    const place = (last) => ownTransaction(pool, async (connection) => {
+      await claims.run("A-1", () => addOrder(connection).then(() => null), { onUnknown: table, connection });
+      await connection.query(last);
+    });
+    for (const last of ["ROLLBACK", "SELECT 1", "SELECT 1"]) await place(last);
+    assert.equal(await count("orders"), 1);
+  });
+
+  test(`${way}, a call inside transact is held when that rolls back`, async (t) => {
+    const { table, claims } = await startSteps(t);
+    await assert.rejects(claims.transact(table, "outer", (connection) =>
+      claims.run("inner", () => addOrder(connection).then(() => null)).then(assert.fail)));
+    await assert.rejects(claims.run("inner", assert.fail), { outcome: "outcome_unknown" });
+  });
+
+  test(`${way}, a connection must be that of a known transaction`, async (t) => {
+    const { pool, table, claims } = await startSteps(t);
+    const place = () => claims.run("A-1", assert.fail, { onUnknown: table, connection: pool });
+    await assert.rejects(place(), /inTransaction/);
+    await assert.rejects(inTransaction(place), /not a pool/);
+    assert.equal((await claims.run("A-1", () => {})).outcome, "executed");
+  });
+}
+
+test("the recipe's steps each add one row", async (t) => {
+  const { pool, table, count, claims } = await start(t);
+  const connection = await (dialect === "mysql" ? pool.getConnection() : pool.connect());
+  const book = () => addOrder(connection);
+  async function inItsOwn(step) {
+    await step("book", ({ connection }) => connection.query("INSERT INTO orders VALUES ('A-1')"), {
+      onUnknown: table, ignoreResult: true,
+    });
+  }
+  async function inTheCallers(step) {
+    await inTransaction(async () => {
+      await connection.query("BEGIN");
+      try {
+        await step("book", book, { onUnknown: table, connection, ignoreResult: true });
+        await connection.query("COMMIT");
+      } catch (error) {
+        await connection.query("ROLLBACK");
+        throw error;
+      }
+    });
+  }
+  const failsLater = (work) => claims.run(work.name, ({ step }) => work(step).then(assert.fail), { steps: true });
+  for (const work of [inItsOwn, inTheCallers, inItsOwn, inTheCallers]) await failsLater(work).catch(String);
+  connection.release();
+  assert.equal(await count("orders"), 2);
 });

@@ -16,8 +16,8 @@ export class Database {
     this.isMysql = dialect === "mysql";
   }
 
-  get isPool() {
-    return (this.isMysql ? "getConnection" : "totalCount") in this.pool;
+  isPool(queryable = this.pool) {
+    return (this.isMysql ? "getConnection" : "totalCount") in queryable;
   }
 
   /**
@@ -38,7 +38,7 @@ export class Database {
    * @param {(connection: any) => Promise<T>} use
    */
   async withConnection(use) {
-    if (!this.isPool) return use(this.pool);
+    if (!this.isPool()) return use(this.pool);
     const pool = /** @type {any} */ (this.pool);
     const connection = await (this.isMysql ? pool.getConnection() : pool.connect());
     // Without a listener, a connection that breaks between two queries ends the process.

@@ -9,13 +9,11 @@ const PAUSE = 200;
 const LARGEST_BATCH = 1000;
 const REPEAT_FOR = 3600000;
 
-/** @typedef {"complete" | "release" | "abandon" | "not-started"} Ending */
-
 /**
  * @typedef {object} Entry
  * @property {object} fields
  * @property {string} [result] JSON.
- * @property {import("./lease.js").Lease} [lease] A withdrawal has none.
+ * @property {import("./service-lease.js").ServiceLease} [lease] A withdrawal has none.
  * @property {number} since
  * @property {boolean} [goesAlone] A batch with it was refused as a whole.
  * @property {(isWritten: boolean) => void} [tell] Set until its caller has heard.
@@ -41,14 +39,12 @@ export class Endings {
   }
 
   /**
-   * Resolves after the first try. The work has run, so a failure to say so is never the caller's
-   * error. The lease is renewed until the ending is written.
-   * @param {import("./lease.js").Lease} lease
-   * @param {Ending} ending
+   * Resolves after the first try.
+   * @param {import("./service-lease.js").ServiceLease} lease
+   * @param {import("./lease.js").Ending} ending
    * @param {string} [result] JSON.
    */
   async end(lease, ending, result) {
-    lease.endWork();
     const fields = { id: lease.id, owner: lease.owner, ending };
     if (!await this.#add({ fields, result, lease, since: now() })) warn(`ending not written yet: ${lease.id}`);
   }

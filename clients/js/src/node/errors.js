@@ -16,7 +16,7 @@ export class RefusedError extends Error {
     this.outcome = outcome;
     /** What `onceguard keys show` takes. */
     this.recordId = details.recordId;
-    /** In milliseconds, where the service named a time. */
+    /** In milliseconds, where onceguard named a time. */
     this.retryAfter = details.retryAfter;
   }
 }
@@ -40,5 +40,25 @@ export class NoEffect extends Error {
   constructor(message, options) {
     super(message, options);
     this.name = "NoEffect";
+  }
+}
+
+/** The store cannot be opened or used as it is set up. The work did not run. */
+export class StoreError extends Error {
+  /** @param {string} detail */
+  constructor(detail) {
+    super(`onceguard cannot use its store: ${detail}`);
+    this.name = "StoreError";
+  }
+}
+
+/** A step is done, and has no result to give. It never runs again, and its call is not done. */
+export class ResultNotKeptError extends Error {
+  /** @param {string} step */
+  constructor(step) {
+    super(`The step ${JSON.stringify(step)} is done, but its result was not kept. ` +
+      "If the call does not need it, give the step `ignoreResult: true`.");
+    this.name = "ResultNotKeptError";
+    this.step = step;
   }
 }

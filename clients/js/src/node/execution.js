@@ -1,7 +1,12 @@
 // Runs granted work, and decides how it ended.
+import { setMaxListeners } from "node:events";
+
 import { NoEffect } from "./errors.js";
 import { warn } from "./log.js";
 import { encodeResult } from "./results.js";
+
+/** @typedef {import("./lease.js").Ending} Ending */
+/** @typedef {(attempt: any) => any} Work */
 
 const ROLL_BACK = Symbol("the work called release");
 let lastNumber = 0;
@@ -10,60 +15,103 @@ const thrownBy = new WeakMap();
 
 export class Execution {
   #number = ++lastNumber;
+  #plan;
+  #steps;
+  #table;
   #attempt;
-  /** @type {import("./endings.js").Ending | undefined} */
+  // Node makes its signal only when that is first read, which is dear.
+  #stop = new AbortController();
+  /** @type {Ending | undefined} */
   #chosen;
-  /** @type {import("./endings.js").Ending} */
+  /** @type {Ending} */
   #ending = "not-started";
   /** @type {string | undefined} */
   #stored;
 
   /**
-   * @param {{id: string, attempt_id: string, attempt: number}} grant
-   * @param {AbortSignal} signal
+   * @param {{id: string, attempt_id: string, attempt: number, step_key?: string}} grant
+   * @param {import("./guard.js").Plan} plan
+   * @param {import("./steps.js").Steps | undefined} steps
    */
-  constructor(grant, signal) {
-    /** @type {import("./claims.js").Attempt} */
+  constructor(grant, plan, steps) {
+    const stop = this.#stop;
+    this.#plan = plan;
+    this.#steps = steps;
+    this.#table = typeof plan.onUnknown === "object" ? plan.onUnknown : undefined;
+    // Each running step listens to it.
+    if (steps) setMaxListeners(Infinity, stop.signal);
     this.#attempt = {
-      id: grant.attempt_id, number: grant.attempt, recordId: grant.id, signal,
+      id: grant.attempt_id, number: grant.attempt, recordId: grant.id, key: grant.step_key ?? plan.request.key,
+      connection: plan.connection,
+      get signal() {
+        return stop.signal;
+      },
       release: () => void (this.#chosen = "release"),
       hold: () => void (this.#chosen = "abandon"),
+      /** @type {(name: string, work: Work, options?: object) => Promise<unknown>} */
+      step: (name, work, options = {}) => (steps?.run(name, work, options, stop.signal) ??
+        Promise.reject(new TypeError("step needs a call with `steps: true`, and cannot be inside another step."))),
     };
   }
 
-  /**
-   * @template T
-   * @param {(attempt: import("./claims.js").Attempt) => T | PromiseLike<T>} work
-   * @param {Function[]} releaseOn
-   */
-  async run(work, releaseOn) {
+  /** @param {unknown} reason */
+  stop(reason) {
+    this.#stop.abort(reason);
+  }
+
+  /** @param {Work} work */
+  run(work) {
+    const { connection } = this.#plan;
+    if (!this.#table) return this.#runPlainly(work);
+    return connection ? this.#runOn(connection, this.#table, work) : this.#transact(this.#table, work);
+  }
+
+  /** @param {Work} work */
+  async #runPlainly(work) {
     this.#ending = "abandon";
     try {
-      const result = await work(this.#attempt);
-      if (!this.#chosen) this.#stored = encodeResult(this.#attempt.recordId, result);
+      const result = await (this.#steps ? this.#steps.during(() => work(this.#attempt)) : work(this.#attempt));
+      if (!this.#chosen || this.#table) this.#stored = encodeResult(this.#attempt.recordId, result);
       this.#ending = "complete";
       return result;
     } catch (error) {
       // A cause does not count: the code that wrapped it may have had an effect of its own.
-      if (this.#isOwnNoEffect(error) || releaseOn.some((kind) => error instanceof kind)) this.#ending = "release";
+      if (this.#isOwnNoEffect(error) || this.#plan.releaseOn.some((kind) => error instanceof kind)) {
+        this.#ending = "release";
+      }
       throw error;
     }
   }
 
   /**
-   * @template T
-   * @param {import("./table.js").AttemptTable<any>} table
-   * @param {(connection: any, attempt: import("./claims.js").Attempt) => T | PromiseLike<T>} work
-   * @returns {Promise<T>}
+   * In the caller's transaction, which may go on and commit whatever the work throws.
+   * @param {import("./database.js").Queryable} connection
+   * @param {import("./table.js").AttemptTable} table
+   * @param {Work} work
    */
-  async transact(table, work) {
-    /** @type {any} */
+  async #runOn(connection, table, work) {
+    await table.recordBegun(connection, this.#attempt.id);
+    const result = await this.#runPlainly(work);
+    if (this.#chosen === "release") return result;
+    this.#ending = "abandon";
+    await table.recordDone(connection, this.#attempt.id, this.#stored);
+    this.#ending = "complete";
+    return result;
+  }
+
+  /**
+   * In a transaction of its own.
+   * @param {import("./table.js").AttemptTable} table
+   * @param {Work} work
+   */
+  async #transact(table, work) {
     let result;
     try {
       await table.transact(this.#attempt.id, async (connection) => {
         // Whatever the work throws, its transaction is never committed.
         this.#ending = "release";
-        result = await work(connection, this.#attempt);
+        this.#attempt.connection = connection;
+        result = await work(this.#attempt);
         if (this.#chosen === "release") throw ROLL_BACK;
         // If the commit fails, only the table can say what came of it.
         this.#ending = "abandon";
@@ -79,24 +127,48 @@ export class Execution {
   }
 
   /**
-   * One that came out of an inner guarded call says nothing of what this work did before it.
+   * One that came out of an inner guarded call says nothing of what this work did before it. A call
+   * with steps knows that from its steps.
    * @param {unknown} error
    */
   #isOwnNoEffect(error) {
-    if (!(error instanceof NoEffect) || (thrownBy.get(error) ?? 0) > this.#number) return false;
+    if (!(error instanceof NoEffect) || (!this.#steps && (thrownBy.get(error) ?? 0) > this.#number)) return false;
     thrownBy.set(error, this.#number);
     return true;
   }
 
   /**
-   * @param {import("./endings.js").Endings} endings
-   * @param {import("./lease.js").Lease} lease
+   * @param {import("./lease.js").Keeping} lease
+   * @param {import("./transaction.js").Transaction | undefined} transaction The caller's.
    */
-  end(endings, lease) {
+  end(lease, transaction) {
     const ending = this.#chosen ?? this.#ending;
-    if (ending === "abandon") {
-      warn(`key held: ${lease.id} (${this.#chosen ? "the work called hold" : "the work threw, and may have had its effect"})`);
+    const hasEarlierEffects = this.#steps && (this.#attempt.number > 1 || !this.#steps.hadNoEffect);
+    if (ending === "abandon" || (ending === "release" && hasEarlierEffects)) {
+      return this.#hold(lease, this.#chosen ? "the work called hold" : "the work threw, and may have had its effect");
     }
-    return endings.end(lease, ending, ending === "complete" ? this.#stored : undefined);
+    if (ending !== "complete") {
+      this.#plan.onNoEffect?.();
+      return lease.end(ending);
+    }
+    const hasOwnTransaction = this.#table && !this.#plan.connection;
+    if (!transaction || hasOwnTransaction) return lease.end(ending, this.#stored);
+    return transaction.atEnd(async (hasCommitted) => {
+      // PostgreSQL answers COMMIT without an error, even where it rolls a failed transaction back.
+      const isDone = hasCommitted && (!this.#table || await this.#table.isDone(this.#attempt.id).catch(() => false));
+      if (isDone) return lease.end(ending, this.#stored);
+      this.#plan.onRollback?.();
+      return this.#hold(lease, "its transaction did not commit");
+    });
+  }
+
+  /**
+   * @param {import("./lease.js").Keeping} lease
+   * @param {string} cause
+   */
+  #hold(lease, cause) {
+    // A call with steps needs no operator, since its next attempt takes it over.
+    if (!this.#steps) warn(`key held: ${this.#attempt.recordId} (${cause})`);
+    return lease.end("abandon");
   }
 }

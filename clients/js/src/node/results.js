@@ -64,7 +64,7 @@ function hasInexactInteger(json) {
 }
 
 /**
- * @param {import("./transport.js").Reply} done The service's answer for finished work.
+ * @param {import("./backend.js").Reply} done The answer for finished work.
  * @returns {{outcome: "replayed", result: any} | {outcome: "result_not_kept"}}
  */
 export function replayOf({ body, text }) {

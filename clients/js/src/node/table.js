@@ -1,6 +1,7 @@
 // The service's half of `ask`: a table in which each attempt either commits or is fenced off.
 import { Database } from "./database.js";
 import { createTable } from "./table-schema.js";
+import { inTransaction } from "./transaction.js";
 
 /** @typedef {{effect: "done", answer?: any} | {effect: "none"} | {effect: "unknown"}} Finding */
 
@@ -36,8 +37,8 @@ export class AttemptTable {
    */
   async transact(attemptId, work) {
     const database = this.#database;
-    if (!database.isPool) throw new TypeError("For transactions, an AttemptTable needs a pool.");
-    return database.withConnection(async (connection) => {
+    if (!database.isPool()) throw new TypeError("For transactions, an AttemptTable needs a pool.");
+    return inTransaction(() => database.withConnection(async (connection) => {
       await connection.query("BEGIN");
       await connection.query("SAVEPOINT onceguard_work");
       const answer = await work(connection);
@@ -50,7 +51,7 @@ export class AttemptTable {
       await database.query(INSERT, [attemptId, "done", JSON.stringify(answer) ?? null, Date.now()], connection);
       await connection.query("COMMIT");
       return answer;
-    });
+    }));
   }
 
   /**
@@ -68,6 +69,37 @@ export class AttemptTable {
       throw new Error("An attempt must be recorded in its work's transaction, and this connection has none.");
     }
     await this.#database.query(INSERT, [attemptId, "done", JSON.stringify(answer ?? null), Date.now()], connection);
+  }
+
+  /**
+   * For a guard in its caller's transaction, before the work. If that commits with only a part of
+   * the work, the table must not say that none happened.
+   * @param {import("./database.js").Queryable} connection
+   * @param {string} attemptId
+   */
+  async recordBegun(connection, attemptId) {
+    if (this.#database.isPool(connection)) throw new TypeError("connection must be the transaction's own, and not a pool.");
+    await this.#database.query(INSERT, [attemptId, "unknown", null, Date.now()], connection);
+  }
+
+  /**
+   * The same after the work.
+   * @param {import("./database.js").Queryable} connection
+   * @param {string} attemptId
+   * @param {string | undefined} answer JSON.
+   */
+  async recordDone(connection, attemptId, answer) {
+    const update = "UPDATE onceguard_attempts SET effect = 'done', answer = ? WHERE attempt_id = ?";
+    await this.#database.query(update, [answer ?? null, attemptId], connection);
+  }
+
+  /**
+   * Whether the attempt has committed. Unlike `ask`, it writes no fence.
+   * @param {string} attemptId
+   */
+  async isDone(attemptId) {
+    const read = "SELECT 1 FROM onceguard_attempts WHERE attempt_id = ? AND effect = 'done'";
+    return (await this.#database.query(read, [attemptId])).length > 0;
   }
 
   /**

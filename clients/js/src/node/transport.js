@@ -10,14 +10,7 @@ import https from "node:https";
  * @property {number} timeout
  */
 
-/**
- * @typedef {object} Reply
- * @property {number} status
- * @property {string} text
- * @property {any} body
- * @property {number | undefined} retryAfter
- * @property {number} sentAt By `now()`.
- */
+/** @typedef {import("./backend.js").Reply & {sentAt: number}} Reply `sentAt` is by `now()`. */
 
 export const SOCKETS = 32;
 const TIMEOUT_STEPS = 5;
