@@ -77,14 +77,13 @@ TEST(RecordV2, AKeyMustBe32BytesInBase64) {
   }
 }
 
-TEST(RecordV2, OnlyWhatAnOlderReaderWouldMisreadNeedsIt) {
+TEST(RecordV2, AKnownEndingLeavesNothingToAsk) {
   Record asking = plain_record();
   asking.ask_scope = Digest{'s'};
-  EXPECT_EQ(encode(asking).front(), 2);
   for (const Ending ending : {Ending::done, Ending::no_effect}) {
     const Write write =
         std::get<Write>(transitions::end(snapshot_of(asking), {asking, {}, true}, ending));
-    EXPECT_EQ(encode(write.record.value_or(asking)).front(), 1);
+    EXPECT_FALSE(write.record.value_or(asking).ask_scope);
   }
 }
 

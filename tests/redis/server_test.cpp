@@ -263,8 +263,8 @@ TEST(Redis, ANodeThatAnnouncesItsAddressMayHaveTheCertificateOfTheUrlsHost) {
   ASSERT_EQ(make_certificate(cert, key, "DNS:localhost"), 0);
   const std::string port = std::to_string(free_port());
   const RedisServer server{{"tls-port " + port, "tls-cert-file " + cert, "tls-key-file " + key,
-                            "tls-auth-clients no", "tls-cluster yes", "cluster-enabled yes",
-                            "cluster-announce-ip 127.0.0.1"}};
+                            "tls-ca-cert-file " + cert, "tls-auth-clients no", "tls-cluster yes",
+                            "cluster-enabled yes", "cluster-announce-ip 127.0.0.1"}};
   server.cli({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"});
   const auto url = [&](std::string_view host) {
     return concat({"rediss+cluster://", host, ":", port, patient});
