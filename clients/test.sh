@@ -9,12 +9,15 @@ clients/test.sh only LANGUAGE   the same for python, node, java or cpp alone; ta
 clients/test.sh brokers         test the Celery and BullMQ recipes on real brokers
 clients/test.sh java-brokers [VERSION]
                                 test the Spring listeners on real Kafka and RabbitMQ
+clients/test.sh kills [--help]  kill a checkout of three steps 1,000 times, and count its charges
+clients/test.sh workflows       test the recipes for DBOS and Temporal on the real ones; needs micromamba
 clients/test.sh python-latest   test the Python package with PyPI's current frameworks
 clients/test.sh spring VERSION  test the Java packages under another Spring Boot, such as 3.5.16
 clients/test.sh lint            run Checkstyle, javac's warnings and tsc
 clients/test.sh bench           measure the time that each package adds to a call
 
-All but lint need a built onceguard and scenario_worker: $ONCEGUARD_BUILD, or else build/release.
+All but lint need the targets onceguard_cli, onceguard_c, scenario_worker and checkout_worker, built
+in $ONCEGUARD_BUILD, or else in build/release.
 END
 }
 
@@ -26,7 +29,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export ONCEGUARD_BUILD ONCEGUARD_BINARY=$ONCEGUARD_BUILD/onceguard ONCEGUARD_INSTALLED=$work
 python=/usr/bin/python3
-ignored=('--ignore-glob=*/test_broker_*.py')
+ignored=('--ignore-glob=*/test_broker_*.py' '--ignore-glob=*/test_workflows.py')
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -43,12 +46,25 @@ copy() {
   git ls-files -z --cached --others --exclude-standard -- "$@" | xargs -0 cp --parents -t "$work"
 }
 
-install_python() {
-  copy clients/python examples/python
+build_wheel() {
+  copy clients/python examples/python include
+  quietly "$work/clients/python/native/build.sh" "$ONCEGUARD_BUILD"
   quietly "$python" -m build --wheel --no-isolation --outdir "$work" "$work/clients/python"
+}
+
+install_python() {
+  build_wheel
   "$python" -m venv --system-site-packages --without-pip "$work/venv"
   python=$work/venv/bin/python
   quietly "$python" -m pip install --no-index "$work"/onceguard-*.whl
+}
+
+# install_python_with PACKAGE... From PyPI, and with none of Debian's.
+install_python_with() {
+  build_wheel
+  "$python" -m venv "$work/venv"
+  python=$work/venv/bin/python
+  quietly "$python" -m pip install "$work"/onceguard-*.whl pytest pytest-xdist "$@"
 }
 
 # install_node [PACKAGE...]
@@ -126,14 +142,26 @@ java-brokers)
   maven -f "$work/tests/java-brokers" test "${flags[@]}"
   grep -o 'Tests run:.*' "$work/output" | tail -n 1
   ;;
+kills)
+  need_packages test-clients
+  install_python
+  install_node
+  install_java
+  maven -f "$work/tests/java" package -DskipTests
+  PYTHONPATH=tests/e2e "$python" tests/e2e/clients/kills.py "${@:2}"
+  ;;
+workflows)
+  need_packages test-clients
+  temporal=$PWD/build/temporal
+  [[ -x $temporal/bin/temporal ]] ||
+    micromamba create --yes --quiet --prefix "$temporal" --override-channels -c conda-forge temporalio-cli
+  install_python_with dbos==3.9.0 temporalio==1.38.0
+  PATH=$temporal/bin:$PATH "$python" -m pytest -q -n 2 tests/e2e/clients/test_workflows.py "${@:2}"
+  ;;
 python-latest)
   need_packages test-clients
-  copy clients/python examples/python
-  "$python" -m venv "$work/venv"
-  python=$work/venv/bin/python
-  quietly "$python" -m pip install "$work/clients/python" aiosqlite asyncpg 'celery[redis]' django \
-    djangorestframework eventlet fastapi flask gevent httpx mypy 'psycopg[binary]' pymysql pytest \
-    pytest-xdist 'sqlalchemy[asyncio]'
+  install_python_with aiosqlite asyncpg 'celery[redis]' django djangorestframework eventlet fastapi \
+    flask gevent gunicorn httpx mypy 'psycopg[binary]' pymysql 'sqlalchemy[asyncio]'
   "$python" -m pytest -q -n 2 --dist loadgroup tests/e2e/clients/test_{python*,broker_celery}.py "${@:2}"
   ;;
 spring)

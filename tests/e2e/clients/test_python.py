@@ -3,7 +3,6 @@ import asyncio
 import enum
 import os
 import pickle
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -15,14 +14,9 @@ from uuid import UUID
 import pydantic
 import pytest
 
-import onceguard.testing
 from onceguard import AlreadyDone, Guard, InFlight, NoEffect, OutcomeUnknown, ResultNotKept, once
 
-
-@pytest.fixture(autouse=True)
-def claims_service():
-    with onceguard.testing.serve():
-        yield
+pytestmark = pytest.mark.usefixtures("either_way")
 
 
 class State(enum.Enum):
@@ -202,15 +196,3 @@ def test_a_forked_child_renews_its_own_leases_and_leaves_its_parent_s_alone():
             pytest.fail("ran")
         assert done.value.result == result
     assert not parent.lost.is_set()
-
-
-def test_a_type_checker_sees_through_the_decorator(tmp_path):
-    (tmp_path / "use.py").write_text(
-        "from onceguard import once\n"
-        "@once('g', key='{key}')\n"
-        "async def work(key: str) -> int: return 1\n"
-        "reveal_type(work)\n")
-    report = subprocess.run([sys.executable, "-m", "mypy", "--strict", "use.py"], cwd=tmp_path,
-                            capture_output=True, text=True).stdout
-    assert "(key: str) -> typing.Coroutine[Any, Any, int]" in report.replace("builtins.", "")
-    assert "error" not in report

@@ -14,11 +14,12 @@ from django.http import Http404, JsonResponse
 from django.test import Client
 from django.urls import path
 
-import onceguard.testing
-from onceguard import Guard, InFlight, KeyReused, OutcomeUnknown, current_attempt, once
+from onceguard import (Guard, InFlight, KeyReused, OutcomeUnknown, ResultNotKept, current_attempt,
+                       once, step)
 from onceguard.django import DjangoAttemptTable
 from waiting import in_background
 
+pytestmark = pytest.mark.usefixtures("either_way")
 FOLDER = tempfile.TemporaryDirectory()
 settings.configure(
     ROOT_URLCONF=__name__, SECRET_KEY="test", ALLOWED_HOSTS=["*"], USE_TZ=True,
@@ -27,12 +28,6 @@ settings.configure(
                for name in ("default", "other")})
 django.setup()
 urlpatterns, runs = [], []
-
-
-@pytest.fixture(autouse=True)
-def claims_service():
-    with onceguard.testing.serve() as client:
-        yield client
 
 
 @pytest.fixture(autouse=True)
@@ -218,7 +213,43 @@ def test_the_table_settles_a_rollback_and_a_lost_ending():
     with Guard("orders", on_unknown=attempts).claim("B"):
         add_order("B")
         current_attempt().hold()
-    with pytest.raises(onceguard.ResultNotKept):
+    with pytest.raises(ResultNotKept):
         place("B")
     attempts.purge(timedelta(days=1))
     assert orders() == ["A", "B"] and len(runs) == 5
+
+
+@pytest.mark.parametrize("has_table", [False, True])
+def test_steps_in_a_transaction_that_rolls_back(has_table):
+    attempts = DjangoAttemptTable()
+    attempts.create()
+
+    @once("checkout", key="{number}", steps=True)
+    def checkout(number: str) -> str:
+        rule = attempts if has_table else "hold"
+        step("order", lambda: add_order(number), on_unknown=rule)
+        step("invoice", lambda: add_order(f"{number}-invoice"), on_unknown=rule)
+        return "placed"
+
+    with transaction.atomic():
+        assert checkout("A") == checkout("A") == "placed"
+        transaction.set_rollback(True)
+    if has_table:
+        assert checkout("A") == checkout("A") == "placed"
+        assert orders() == ["A", "A-invoice"] and len(runs) == 4
+    else:
+        with pytest.raises(OutcomeUnknown):
+            checkout("A")
+        assert orders() == [] and len(runs) == 2
+
+
+def test_a_4xx_after_a_finished_step_is_not_replayed():
+    statuses = iter([402, 201])
+
+    @once("checkout", key="{number}", steps=True)
+    def checkout(number: str) -> JsonResponse:
+        step("order", lambda: add_order(number))
+        return JsonResponse({}, status=next(statuses))
+
+    assert [checkout("A").status_code for _ in range(3)] == [402, 201, 201]
+    assert runs == ["A"]

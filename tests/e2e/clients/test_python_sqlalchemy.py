@@ -11,26 +11,19 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session, declarative_base, scoped_session, sessionmaker
 
-import onceguard.testing
 from onceguard import Guard, InFlight, OutcomeUnknown, current_attempt, once
 from onceguard.sqlalchemy import AsyncSqlAlchemyAttemptTable, SqlAlchemyAttemptTable
 from sql_servers import MariadbServer, PostgresServer
 from waiting import in_background
 
 Base, runs = declarative_base(), []
-pytestmark = pytest.mark.xdist_group("sqlalchemy")
+pytestmark = [pytest.mark.xdist_group("sqlalchemy"), pytest.mark.usefixtures("in_process")]
 
 
 class Order(Base):
     __tablename__ = "orders"
     number = Column(String(20), primary_key=True)
     cents = Column(Integer)
-
-
-@pytest.fixture(autouse=True)
-def claims_service():
-    with onceguard.testing.serve() as client:
-        yield client
 
 
 @pytest.fixture(scope="module")

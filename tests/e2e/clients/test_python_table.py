@@ -12,21 +12,14 @@ import psycopg
 import pymysql
 import pytest
 
-import onceguard.testing
 from onceguard import (AsyncAttemptTable, AttemptTable, Guard, NoEffect, OutcomeUnknown,
                        current_attempt, once)
 from sql_servers import MariadbServer, PostgresServer
 from waiting import at_once, in_background, wait_for
 
-pytestmark = pytest.mark.xdist_group("python_table")
+pytestmark = [pytest.mark.xdist_group("python_table"), pytest.mark.usefixtures("in_process")]
 TABLE_OF_0_1 = ("CREATE TABLE onceguard_attempts (attempt_id VARCHAR(64) PRIMARY KEY, "
                 "effect VARCHAR(8) NOT NULL, answer TEXT, created_at BIGINT NOT NULL)")
-
-
-@pytest.fixture(autouse=True)
-def claims_service():
-    with onceguard.testing.serve() as client:
-        yield client
 
 
 class Database:

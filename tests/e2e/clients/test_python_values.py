@@ -196,7 +196,7 @@ def test_a_user_s_codec_is_checked_too():
 
 
 def post(client, path, **body):
-    return client._session().transport.post(path, body, 30).body
+    return client._session()._transport.post(path, body, 30).body
 
 
 def store(client, key, result, step="complete", **claim):

@@ -6,14 +6,9 @@ from fastapi import Depends, FastAPI, HTTPException, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.testclient import TestClient
 
-import onceguard.testing
 from onceguard import OutcomeUnknown, Refused, once
 
-
-@pytest.fixture(autouse=True)
-def claims_service():
-    with onceguard.testing.serve() as client:
-        yield client
+pytestmark = pytest.mark.usefixtures("either_way")
 
 
 def twice(client, path):

@@ -49,7 +49,9 @@ PACKAGES = {
     "java": [*JAVA, "-cp", f"{INSTALLED}/tests/java/target/classes:"
              f"{INSTALLED}/tests/java/target/dependency/*", "scenarios.Worker"],
 }
-LANGUAGES = PACKAGES | {"cpp": [BUILD / "scenario_worker"]}
+# The same workers, which open $ONCEGUARD_STORE themselves and know of no service.
+IN_PROCESS = {f"{name}-store": PACKAGES[name] for name in ("python", "asyncio")}
+LANGUAGES = PACKAGES | IN_PROCESS | {"cpp": [BUILD / "scenario_worker"]}
 
 
 def lines_of(path):
@@ -63,6 +65,7 @@ class Service:
         self.environment = os.environ | {
             "ONCEGUARD_CLAIMS_URL": self.url, "ONCEGUARD_CLAIMS_TOKEN": TOKEN, "no_proxy": "*",
             "WORKER_STORE": store}
+        self.without_service = {"ONCEGUARD_CLAIMS_URL": "", "ONCEGUARD_STORE": store}
         claims = {"listen": f"127.0.0.1:{self.port}", "token": TOKEN}
         claims |= {"tls": tls} if tls else {}
         (rig.dir / "claims.json").write_text(json.dumps({"store": store, "claims": claims}))
@@ -80,6 +83,8 @@ class Service:
         return self.rig.spawn(*command, env=self.environment | (env or {}), **options)
 
     def worker(self, language, **environment):
+        if language in IN_PROCESS:
+            environment = self.without_service | environment
         return Worker(self.spawn(*LANGUAGES[language], env=environment, text=True,
                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE))
 

@@ -1,7 +1,7 @@
 """One granted claim, as its work sees it."""
+import json
 import logging
 import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,22 +11,35 @@ log = logging.getLogger("onceguard")
 
 
 class Attempt:
-    def __init__(self, grant: dict[str, Any], claimed_at: float) -> None:
-        self.id: str = grant["attempt_id"]
+    result: Any = None
+    """What later calls get. Set it in a `with` block; `@once` takes the return value."""
+    _is_lost = False
+    _on_lost: Callable[["Attempt"], object] | None = None
+    _connection: Any = None
+    _ending: str | None = None
+
+    def __init__(self, record_id: str, owner: str, grant: bytes) -> None:
+        # Most work never looks at the rest of its grant, which is JSON.
+        self.record_id, self._owner, self._grant = record_id, owner, grant
+
+    @property
+    def id(self) -> str:
         """No other attempt ever has it."""
-        self.number: int = grant["attempt"]
+        return str(self._field("attempt_id"))
+
+    @property
+    def number(self) -> int:
         """Above 1, an earlier attempt may have done the work."""
-        self.record_id: str = grant["id"]
-        self.result: Any = None
-        """What later calls get. Set it in a `with` block; `@once` takes the return value."""
-        self.lost = threading.Event()
+        return int(self._field("attempt"))
+
+    @property
+    def lost(self) -> threading.Event:
         """Set once the lease has run out or was taken over."""
-        self._owner: str = grant["owner"]
-        self._lease: float = grant["lease_ms"] / 1000
-        self._on_lost: Callable[["Attempt"], object] | None = None
-        self._connection: Any = None
-        self._ending: str | None = None
-        self._renewed(claimed_at)
+        # Made on first use, and the same one for threads that ask at once.
+        fields = vars(self)
+        event: threading.Event = fields.get("_lost") or fields.setdefault("_lost",
+                                                                          threading.Event())
+        return event
 
     @property
     def connection(self) -> Any:
@@ -36,8 +49,8 @@ class Attempt:
         return self._connection
 
     def check(self) -> None:
-        """Raises LeaseLost if the lease is lost. Call it between the steps of long work."""
-        if self.lost.is_set():
+        """Raises LeaseLost if the lease is lost. Call it now and then in long work."""
+        if self._is_lost:
             raise LeaseLost(f"the lease of {self.record_id} is lost")
 
     def release(self) -> None:
@@ -48,16 +61,13 @@ class Attempt:
         """Says that nobody knows the effect. The key is held when it ends, however it ends."""
         self._ending = "abandon"
 
-    def _renewed(self, at: float) -> None:
-        self._renew_at, self._expires_at = at + self._lease / 3, at + self._lease
-
-    def _is_fresh(self) -> bool:
-        """Whether work may begin under it: at least half of its lease is left."""
-        return not self.lost.is_set() and self._expires_at - time.monotonic() > self._lease / 2
+    def _field(self, name: str) -> Any:
+        return json.loads(self._grant)[name]
 
     def _lose(self) -> None:
-        if self.lost.is_set():
+        if self._is_lost:
             return
+        self._is_lost = True
         self.lost.set()
         log.warning("lease lost, so its key may be held: %s", self.record_id)
         try:

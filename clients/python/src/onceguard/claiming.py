@@ -1,38 +1,51 @@
-"""Gets a call's keys from the service. It blocks, so asyncio runs it on a thread."""
-import asyncio
-import inspect
-import secrets
-import time
-from concurrent.futures import wait
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+"""Gets a call's keys, and asks about an attempt in doubt that stands in the way.
 
+It is written once, as coroutines. Without an event loop they block, and so never suspend.
+"""
+import asyncio
+import contextvars
+import inspect
+import json
+from collections.abc import Callable, Coroutine, Hashable
+from concurrent.futures import wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from .asking import Callback, Finding, Question
 from .attempt import Attempt, log
-from .connection import Session
-from .endings import Ending
 from .errors import InFlight, KeyReused, OnceguardError, OutcomeUnknown, Unavailable
 from .results import Results, fits
+from .session import Body, Reply, Session
 from .table import Table
-from .transport import Reply, Unanswered
 
+R = TypeVar("R")
 REFUSALS = {kind.outcome: kind for kind in (InFlight, OutcomeUnknown, KeyReused)}
+MOST_GRANTS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Request:
-    body: dict[str, Any]
+    body: Body
     wait: float
-    former_key: str | None
+    former_key: str | None = None
     """As release 0.1 spelled the key, if that is another text."""
-    former_fingerprint: str | None
+    former_fingerprint: str | None = None
 
     @property
-    def name(self) -> tuple[str, str]:
-        return self.body["group"], self.body["key"]
+    def name(self) -> Hashable:
+        return self.body["group"], self.body["key"], self.body.get("step")
 
 
-@dataclass(frozen=True)
+def run_blocking(coroutine: Coroutine[Any, Any, R]) -> R:
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        result: R = end.value
+        return result
+    raise AssertionError("a blocking claim was suspended")
+
+
+@dataclass(slots=True)
 class Claimer:
     session: Session
     request: Request
@@ -40,32 +53,38 @@ class Claimer:
     table: Table | None
     is_row_certain: bool
     """Whether the work cannot commit without its row in the table."""
+    callback: Callback | None
     loop: asyncio.AbstractEventLoop | None
 
-    def claim(self) -> list[Attempt]:
-        """Returns the grants, whose leases are being kept. The last is the work's own."""
-        if ending := self.session.settling.get(self.request.name):
-            wait([ending], self.session.timeout)
-        body, former = self.request.body, self.request.former_key
-        attempts: list[Attempt] = []
-        try:
-            for one in [body | {"key": former}, body] if former else [body]:
-                attempts.append(self._grant(one))
-                self.session.keeper.keep(attempts[-1])
-            for attempt in attempts:
-                # Its lease began at some time since the claim was sent.
-                if not attempt._is_fresh():
-                    self.session.keeper.confirm(attempt)
-        except BaseException:
-            self.give_back(attempts)
-            raise
-        return attempts
+    async def claim(self) -> list[Attempt]:
+        """Returns the grants, whose leases are being kept. The first is the work's own."""
+        session, body, former = self.session, self.request.body, self.request.former_key
+        if session.settling and (ending := session.settling.get(self.request.name)):
+            await self._block(wait, [ending], session.timeout)
+        for _ in range(MOST_GRANTS):
+            attempts: list[Attempt] = []
+            try:
+                for one in (body | {"key": former}, body) if former else (body,):
+                    answer = await self._send(one)
+                    attempts.insert(0, answer if isinstance(answer, Attempt)
+                                    else await self._get_past(answer, one))
+            except BaseException:
+                await self.give_back(attempts)
+                raise
+            # The process may have stood still since the grant, and another may have taken over.
+            if all(map(session.is_fresh, attempts)):
+                return attempts
+            await self.give_back(attempts)
+        raise Unavailable("Each grant came too late to be used, so the work did not begin.")
 
-    def give_back(self, attempts: list[Attempt]) -> None:
-        self.session.keeper.end(*(Ending.of(attempt, "not-started") for attempt in attempts))
+    async def give_back(self, attempts: list[Attempt]) -> None:
+        if attempts and self.loop:
+            await self.session.end_async(attempts, "not-started")
+        elif attempts:
+            self.session.end(attempts, "not-started")
 
     def settle(self, record_id: str, attempt_id: str, is_row_certain: bool) -> bool:
-        """Tells the service what the table says of an attempt, if it says anything."""
+        """Resolves an attempt by what the table says of it, if it says anything. It blocks."""
         assert self.table
         finding = (self.table.ask if is_row_certain else self.table._look)(attempt_id)
         if inspect.iscoroutine(finding):
@@ -80,55 +99,69 @@ class Claimer:
         body = {"attempt_id": attempt_id, "effect": finding["effect"]}
         if "answer" in finding and fits(finding["answer"]):
             body["result"] = finding["answer"]
-        self.session.transport.post(f"/{record_id}/resolve", body, self.session.timeout)
+        self.session.resolve(record_id, body)
         return True
 
-    def _grant(self, body: dict[str, Any]) -> Attempt:
-        sent_at, reply = self._send(body)
-        if reply.body.get("code") == KeyReused.outcome and self.request.former_fingerprint:
-            body = body | {"fingerprint": self.request.former_fingerprint}
-            sent_at, reply = self._send(body)
-        # If someone else resolved it first, the new claim says how.
-        if self.table and "attempt_id" in reply.body and reply.status == 409 and self._ask(reply):
-            sent_at, reply = self._send(body)
-        if reply.status != 201:
-            raise self._refusal(reply)
-        return Attempt(reply.body, sent_at)
+    async def _send(self, body: Body) -> Attempt | Reply:
+        if self.loop:
+            return await self.session.claim_async(body, self.request.wait)
+        return self.session.claim(body, self.request.wait)
 
-    def _ask(self, unknown: Reply) -> bool:
-        record_id = unknown.body["id"]
+    async def _get_past(self, refusal: Reply, body: Body) -> Attempt:
+        """Claims again where that may help, and otherwise raises the refusal."""
+        answer: Attempt | Reply = refusal
+        if refusal.body.get("code") == KeyReused.outcome and self.request.former_fingerprint:
+            body = body | {"fingerprint": self.request.former_fingerprint}
+            answer = await self._send(body)
+        # If someone else resolved it first, the new claim says how.
+        if isinstance(answer, Reply) and "attempt_id" in answer.body and await self._ask(answer):
+            answer = await self._send(body)
+        if isinstance(answer, Reply):
+            raise self._refusal(answer)
+        return answer
+
+    async def _ask(self, unknown: Reply) -> bool:
+        body = unknown.body
         try:
-            return self.settle(record_id, unknown.body["attempt_id"], self.is_row_certain)
+            if self.table:
+                return await self._block(self.settle, body["id"], body["attempt_id"],
+                                         self.is_row_certain)
+            return await self._call_back(Question(
+                body["id"], body["attempt_id"], body.get("labels", {}),
+                body.get("step_key") or self.request.body["key"]))
         except Unavailable:
             raise
         except Exception as error:
-            # While the table cannot be asked, the outcome is still unknown.
+            # While nobody can be asked, the outcome is still unknown.
             raise self._refusal(unknown) from error
 
-    def _send(self, body: dict[str, Any]) -> tuple[float, Reply]:
-        with suppress(_Again):
-            return self._send_or_withdraw(body, may_repeat=True)
-        return self._send_or_withdraw(body, may_repeat=False)
+    async def _call_back(self, question: Question) -> bool:
+        if not self.callback:
+            return False
+        finding: Any = await self._block(self.callback, question)
+        if self.loop and inspect.isawaitable(finding):
+            finding = await finding
+        elif inspect.iscoroutine(finding):
+            finding.close()
+            raise TypeError("an async callback needs an async function, block or step")
+        if not isinstance(finding, Finding):
+            raise TypeError("a callback must return Finding.done(...), .none() or .unknown()")
+        if finding.effect == "unknown":
+            return False
+        body = {"attempt_id": question.attempt_id, "effect": finding.effect}
+        if finding.effect == "done":
+            if result := self.results.write(finding.result, question.record_id):
+                body["result"] = json.loads(result)
+        await self._block(self.session.resolve, question.record_id, body)
+        return True
 
-    def _send_or_withdraw(self, body: dict[str, Any], may_repeat: bool) -> tuple[float, Reply]:
-        keeper, claim = self.session.keeper, body | {"nonce": secrets.token_hex(16)}
-        try:
-            return time.monotonic(), self.session.transport.post_once(
-                "", claim, self.session.timeout + self.request.wait)
-        except Unanswered as error:
-            withdrawal = Ending.withdrawal(claim)
-            if error.was_idle and may_repeat:
-                keeper.end(withdrawal)
-                raise _Again from None
-            keeper.end_later(withdrawal)
-            keeper.outlast_fork(withdrawal)
-            raise Unavailable(str(error)) from error.__cause__
-        except (Unavailable, UnicodeError):
-            raise
-        except BaseException:
-            # A time limit or a signal interrupted the wait for the answer.
-            keeper.end_later(Ending.withdrawal(claim))
-            raise
+    async def _block(self, function: Callable[..., R], *arguments: Any) -> R:
+        """Keeps what blocks off the event loop."""
+        if not self.loop:
+            return function(*arguments)
+        context = contextvars.copy_context()
+        return await self.loop.run_in_executor(
+            self.session.waiting, lambda: context.run(function, *arguments))
 
     def _refusal(self, reply: Reply) -> OnceguardError:
         body = reply.body
@@ -140,7 +173,3 @@ class Claimer:
                 log.warning("call refused, since its key is held: %s", body.get("id"))
             return refusal(body["detail"], body.get("id"), reply.retry_after)
         return OnceguardError(f"onceguard answered {reply.status}: {body.get('detail', '')}")
-
-
-class _Again(Exception):
-    """The claim was withdrawn, and a new one may be sent."""

@@ -1,76 +1,113 @@
-"""Where the claims service is, and what each process keeps open to it."""
+"""Where the records are: in a store that this process opens, or behind the claims service."""
 import atexit
 import functools
 import os
 import ssl
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 
-from .keeper import Keeper
-from .transport import Transport
+from .errors import StoreError
+from .session import Body, Session
 
-
-class Session:
-    """One process's connections and threads. None of them survives a fork."""
-
-    def __init__(self, new_transport: Callable[[], Transport], timeout: float) -> None:
-        self.pid, self.timeout = os.getpid(), timeout
-        self.transport = new_transport()
-        self.keeper = Keeper(self.transport, new_transport, timeout)
-        # For asyncio. There are two, so that claims which wait never delay the ending they await.
-        self.claiming = ThreadPoolExecutor(256, "onceguard-claim")
-        self.ending = ThreadPoolExecutor(32, "onceguard-end")
-        self.settling: dict[tuple[str, str], Future[None]] = {}
-        """By group and key, the endings that a retry from this process should not overtake."""
+DEFAULT_URL = "http://127.0.0.1:8082"
+BOTH_WAYS = (
+    " Name a store, such as sqlite:onceguard.db, in $ONCEGUARD_STORE or Client(store=...). Or start"
+    " `onceguard serve --claims 127.0.0.1:8082`, or name that service in $ONCEGUARD_CLAIMS_URL.")
 
 
 class Client:
     """Make one for the program. It is safe across threads, event loops and forks.
 
-    `url` is http://, https:// or unix:/path. It defaults to $ONCEGUARD_CLAIMS_URL, or else
-    http://127.0.0.1:8082, and `token` to $ONCEGUARD_CLAIMS_TOKEN. `timeout` is in seconds.
+    `store` is the URL of a store that this process opens. `namespace`, `former_namespace` and
+    `encryption_keys` go with it, and mean what they do in a gateway's config.
+
+    `url` names a claims service instead: http://, https:// or unix:/path. `token` defaults to
+    $ONCEGUARD_CLAIMS_TOKEN. `timeout` is in seconds.
+
+    With neither, it takes $ONCEGUARD_CLAIMS_URL, or else $ONCEGUARD_STORE, or else looks for a
+    service at http://127.0.0.1:8082.
     """
 
     def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 5,
-                 tls: ssl.SSLContext | None = None) -> None:
+                 tls: ssl.SSLContext | None = None, store: str | None = None,
+                 namespace: str | None = None, former_namespace: str | None = None,
+                 encryption_keys: Sequence[str] = ()) -> None:
+        if url and store is not None:
+            raise ValueError("give a store or the URL of a claims service, and not both")
+        if isinstance(encryption_keys, str):
+            raise TypeError("encryption_keys must be a list")
+        if store is None:
+            url = url or _variable("ONCEGUARD_CLAIMS_URL")
+            store = None if url else _variable("ONCEGUARD_STORE")
+        given = {"namespace": namespace, "former_namespace": former_namespace,
+                 "encryption_keys": list(encryption_keys) or None}
+        options = {name: value for name, value in given.items() if value is not None}
+        if store is None and options:
+            raise ValueError(f"{min(options)} goes with a store; a claims service has its own")
         self.timeout = timeout
-        url = url or os.environ.get("ONCEGUARD_CLAIMS_URL") or "http://127.0.0.1:8082"
-        token = token or os.environ.get("ONCEGUARD_CLAIMS_TOKEN")
-        self._new_transport = functools.partial(Transport, url.strip(), token, tls)
-        self._current = Session(self._new_transport, timeout)
+        self._new_session = (_with_service(url, token, tls) if store is None
+                             else _with_store(store.strip(), options))
+        self._current = self._new_session(timeout)
         atexit.register(self._at_exit)
 
     def close(self) -> bool:
         """Waits up to `timeout` for unwritten endings, and says whether all were written."""
         atexit.unregister(self._at_exit)
-        session = self._session()
-        written = session.keeper.flush()
-        session.keeper.close()
-        session.transport.close()
-        return written
+        return self._session().close()
 
     def _at_exit(self) -> None:
-        keeper = self._session().keeper
-        keeper.flush()
-        keeper.rest()
+        self._session().at_exit()
 
     def _session(self) -> Session:
         # Some servers fork from C, which runs no at-fork hook.
         if self._current.pid != os.getpid():
-            self._current = Session(self._new_transport, self.timeout)
+            inherited, made = self._current, self._new_session(self.timeout)
+            # Of threads that get here at once, all must take the same one.
+            if inherited.pid != made.pid:
+                self._current = vars(inherited).setdefault(f"in_{made.pid}", made)
         return self._current
 
 
-_default: Client | None = None
+def _variable(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+# Each way imports only its own modules.
+def _with_service(url: str | None, token: str | None,
+                  tls: ssl.SSLContext | None) -> Callable[[float], Session]:
+    from .service import ServiceSession
+    from .transport import Transport
+
+    return functools.partial(ServiceSession, functools.partial(
+        Transport, (url or DEFAULT_URL).strip(), token or _variable("ONCEGUARD_CLAIMS_TOKEN"), tls,
+        advice="" if url else BOTH_WAYS))
+
+
+def _with_store(url: str, options: Body) -> Callable[[float], Session]:
+    try:
+        from . import engine
+    except ImportError as error:
+        raise StoreError(
+            "This installation of onceguard cannot load its native library, so it cannot open a "
+            "store itself. Install the wheel for x86-64 Linux. Or start `onceguard serve --claims "
+            "127.0.0.1:8082 --store URL`, and name that service in $ONCEGUARD_CLAIMS_URL."
+        ) from error
+    return functools.partial(engine.EngineSession, engine.open_store(url, options))
+
+
+_default: dict[str, Client] = {}
 
 
 def default_client() -> Client:
-    global _default
-    _default = _default or Client()
-    return _default
+    if not _default:
+        # Threads may get here at once, and two `memory` stores would not stop a duplicate.
+        made = Client()
+        if _default.setdefault("client", made) is not made:
+            made.close()
+    return _default["client"]
 
 
 def replace_default_client(client: Client | None) -> Client | None:
-    global _default
-    previous, _default = _default, client
+    previous = _default.pop("client", None)
+    if client:
+        _default["client"] = client
     return previous

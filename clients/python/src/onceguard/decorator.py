@@ -2,17 +2,14 @@
 import dataclasses
 import functools
 import inspect
-import typing
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, ExitStack
 from typing import Any, ParamSpec, TypeVar, cast
 
 from . import keys
 from .claim import Claim
-from .errors import AlreadyDone, ResultNotKept
 from .guard import Guard
 from .keys import Key, Spelling, Template
-from .results import Unresolved
+from .results import return_type
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,14 +17,17 @@ Source = str | Callable[..., Any]
 
 
 def once(guard: str | Guard, *, key: str | Callable[..., Key], fingerprint: Source | None = None,
-         labels: Mapping[str, Source] | None = None,
+         labels: Mapping[str, Source] | None = None, steps: bool = False,
          former_groups: Sequence[str] = ()) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Runs the function once per key. Later calls get its result, or a Refused is raised.
 
     `guard` is a Guard, or the name of a group with default terms. A source is a template over the
     function's parameters, such as "{order.id}", or a function that takes the same arguments.
+    `steps` says that every effect of the function is inside a `step`.
     """
     terms = Guard(guard) if isinstance(guard, str) else guard
+    if steps:
+        terms = dataclasses.replace(terms, steps=True)
     if former_groups:
         terms = dataclasses.replace(terms, former_groups=former_groups)
 
@@ -41,41 +41,20 @@ def once(guard: str | Guard, *, key: str | Callable[..., Key], fingerprint: Sour
         fingerprint_of = _speller(fingerprint, function, is_key=False) if fingerprint else None
         labels_of = {name: _reader(source, function) for name, source in (labels or {}).items()}
         # At the first call, when the names in the annotation have been defined.
-        return_type = functools.cache(functools.partial(_return_type, function))
+        kind = functools.cache(functools.partial(return_type, function))
 
         def claim(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Claim:
             request = terms._request(
                 key_of(args, kwargs), fingerprint_of(args, kwargs) if fingerprint_of else None,
-                {name: str(read(*args, **kwargs)) for name, read in labels_of.items()})
-            return Claim(terms, request, function, return_type(), (*args, *kwargs.values()))
+                {name: str(read(*args, **kwargs)) for name, read in labels_of.items()}
+                if labels_of else None)
+            return Claim(terms, request, function, kind(), (*args, *kwargs.values()))
 
-        def replay(done: AlreadyDone) -> Any:
-            if isinstance(done, ResultNotKept) and return_type() is not type(None):  # noqa: E721
-                raise done
-            return done.result
-
-        # Only this claim's AlreadyDone is a replay. One from inside the function is its error.
         def blocking(*args: P.args, **kwargs: P.kwargs) -> Any:
-            with ExitStack() as stack:
-                try:
-                    attempt = stack.enter_context(claim(args, kwargs))
-                except AlreadyDone as done:
-                    return replay(done)
-                attempt.result = function(*args, **kwargs)
-                if inspect.iscoroutine(attempt.result):
-                    attempt.result.close()
-                    attempt.release()
-                    raise TypeError("put @once directly on the async function")
-                return attempt.result
+            return claim(args, kwargs).call(args, kwargs)
 
         async def awaiting(*args: P.args, **kwargs: P.kwargs) -> Any:
-            async with AsyncExitStack() as stack:
-                try:
-                    attempt = await stack.enter_async_context(claim(args, kwargs))
-                except AlreadyDone as done:
-                    return replay(done)
-                attempt.result = await cast(Any, function)(*args, **kwargs)
-                return attempt.result
+            return await claim(args, kwargs).call_async(args, kwargs)
 
         wrapper: Any = functools.wraps(function)(
             awaiting if inspect.iscoroutinefunction(function) else blocking)
@@ -83,19 +62,6 @@ def once(guard: str | Guard, *, key: str | Callable[..., Key], fingerprint: Sour
         return cast(Callable[P, R], wrapper)
 
     return decorate
-
-
-def _return_type(function: Callable[..., Any]) -> Any:
-    """Resolves this annotation alone: the parameters' may exist only for a type checker."""
-    def stand_in() -> None:
-        pass
-
-    names = getattr(inspect.unwrap(function), "__globals__", {})
-    try:
-        stand_in.__annotations__ = {"return": inspect.get_annotations(function).get("return", Any)}
-        return typing.get_type_hints(stand_in, names)["return"]
-    except (NameError, AttributeError, TypeError, SyntaxError):
-        return Unresolved
 
 
 def _reader(source: Source, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -115,10 +115,10 @@ class DjangoAttemptTable(AttemptTable):
             work.attempt._connection = connection
             _join(work, connection, has_writes=False)
             yield
-            if work.step == "release":
+            if work.ending == "release":
                 transaction.set_rollback(True, self._using)
             elif connection.needs_rollback:
-                work.step = "abandon"
+                work.ending = "abandon"
             elif work.recorded_on is None and (work.has_writes or not work.is_4xx):
                 with connection.cursor() as cursor:
                     cursor.execute(RECORD.replace("?", "%s"), row_of(work))

@@ -5,7 +5,8 @@ from typing import Any
 
 from .attempt import Attempt, log
 from .errors import Unavailable
-from .transport import Transport, to_json
+from .session import to_json
+from .transport import Transport
 
 LARGEST_BATCH = 1000
 LARGEST_BODY = 1 << 20
@@ -20,8 +21,8 @@ class Ending:
         self.give_up_at = time.monotonic() + REPEAT_FOR
 
     @classmethod
-    def of(cls, attempt: Attempt, step: str, **fields: Any) -> "Ending":
-        entry = {"id": attempt.record_id, "owner": attempt._owner, "ending": step}
+    def of(cls, attempt: Attempt, ending: str, **fields: Any) -> "Ending":
+        entry = {"id": attempt.record_id, "owner": attempt._owner, "ending": ending}
         return cls(entry | fields, attempt)
 
     @classmethod

@@ -9,7 +9,16 @@ CAME_OUT_INTO = "_onceguard_came_out_into"
 
 
 class OnceguardError(Exception):
-    """Raised as it is when the service rejects a request: a bad token, key or setting."""
+    """Raised as it is when a request is rejected: a bad token, key or setting."""
+
+
+class StoreError(OnceguardError):
+    """This process cannot open its store, or cannot use it as it is set up."""
+
+
+class StepResultNotKept(OnceguardError):
+    """An earlier call finished the step, but its result cannot be given back. It is no AlreadyDone,
+    since the call has not finished."""
 
 
 class NoEffect(Exception):
@@ -67,6 +76,6 @@ class KeyReused(Refused):
 
 
 class Unavailable(Refused):
-    """The service or its store cannot be reached."""
+    """The store or the claims service cannot be reached."""
 
     outcome = "store_unavailable"

@@ -1,4 +1,5 @@
 """A group of keys with its terms."""
+import functools
 import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -7,16 +8,19 @@ from datetime import timedelta
 from typing import Literal
 
 from . import keys
+from .asking import Callback
 from .attempt import Attempt
 from .claim import Claim
 from .claiming import Request
 from .codec import Codec
 from .connection import Client
 from .keys import Key, Spelling
+from .session import Body
 from .table import Table
 from .work import frameworks
 
 Seconds = float | timedelta
+OnUnknown = Literal["hold", "retry"] | Table | Callback
 Errors = tuple[type[BaseException], ...]
 
 LONGEST_KEY = 255
@@ -28,7 +32,7 @@ def _seconds(duration: Seconds) -> float:
 
 @dataclass(frozen=True)
 class Guard:
-    """Durations are seconds or timedeltas. Those left out take the service's defaults."""
+    """Durations are seconds or timedeltas. Those left out take the engine's defaults."""
 
     group: str
     _: KW_ONLY
@@ -39,7 +43,9 @@ class Guard:
     hold_for: Seconds | None = None
     wait: Seconds = 0
     """How long a duplicate waits for the first call's result."""
-    on_unknown: Literal["hold", "retry"] | Table = "hold"
+    on_unknown: OnUnknown = "hold"
+    steps: bool = False
+    """Every effect of the work is inside a `step`, so work that did not finish may run again."""
     transaction: bool = False
     """The guard opens a transaction on its table's database, as `attempt.connection`, and commits
     it with the attempt's row when the work returns."""
@@ -57,6 +63,10 @@ class Guard:
             raise TypeError("former_groups must be a list of names")
         if self.transaction and not isinstance(self.on_unknown, Table):
             raise TypeError("transaction=True needs an attempt table as on_unknown")
+        if not (isinstance(self.on_unknown, (str, Table)) or callable(self.on_unknown)):
+            raise TypeError('on_unknown must be "hold", "retry", an attempt table or a callback')
+        if self.steps and self.on_unknown != "hold":
+            raise TypeError("with steps=True, give on_unknown to each step instead")
         # A mistake here would otherwise show only once work has failed.
         isinstance(None, (self.release_on, self.hold_on))
         # From now on, so that transactions which begin before the first call are seen.
@@ -70,22 +80,36 @@ class Guard:
         spelled = None if fingerprint is None else keys.of_fingerprint(fingerprint)
         return Claim(self, self._request(keys.of_key(key), spelled, labels))
 
-    def _request(self, key: Spelling, fingerprint: Spelling | None,
-                 labels: Mapping[str, str] | None) -> Request:
-        text = fingerprint.text if fingerprint else None
-        # "a/b" and "c" fill "{x}/{y}" as "a" and "b/c" do. The second of them is refused.
-        splits = key.split, fingerprint.split if fingerprint else ""
-        if any(splits):
-            text = "\n".join([text or "", *splits])
+    @functools.cached_property
+    def _terms(self) -> Body:
+        """The part of a claim that all its calls share."""
         times = {"lease": self.lease, "window": self.window, "hold_for": self.hold_for,
                  "wait": self.wait or None}
-        body = {
+        on_unknown = self.on_unknown if isinstance(self.on_unknown, str) else "ask"
+        terms = {
             "group": self.group, "former_groups": list(self.former_groups) or None,
-            "key": key.text, "fingerprint": text, "labels": labels and dict(labels),
-            "on_unknown": self.on_unknown if isinstance(self.on_unknown, str) else "ask",
+            "on_unknown": None if on_unknown == "hold" else on_unknown, "steps": self.steps or None,
             **{name: f"{round(_seconds(time) * 1000)}ms"
                for name, time in times.items() if time is not None}}
-        has_former_key = key.former != key.text and len(key.former.encode()) <= LONGEST_KEY
-        return Request({name: value for name, value in body.items() if value is not None},
-                       _seconds(self.wait), key.former if has_former_key else None,
-                       fingerprint.former if fingerprint and fingerprint.former != text else None)
+        return {name: value for name, value in terms.items() if value is not None}
+
+    @functools.cached_property
+    def _wait(self) -> float:
+        return _seconds(self.wait)
+
+    def _request(self, key: Spelling, fingerprint: Spelling | None,
+                 labels: Mapping[str, str] | None) -> Request:
+        body = self._terms | {"key": key.text}
+        request = Request(body, self._wait)
+        if fingerprint or key.split:
+            # "a/b" and "c" fill "{x}/{y}" as "a" and "b/c" do. The second of them is refused.
+            text = fingerprint.text if fingerprint else ""
+            splits = key.split, fingerprint.split if fingerprint else ""
+            body["fingerprint"] = "\n".join([text, *splits]) if any(splits) else text
+        if labels:
+            body["labels"] = dict(labels)
+        if key.former != key.text and len(key.former.encode()) <= LONGEST_KEY:
+            request.former_key = key.former
+        if fingerprint and fingerprint.former != body["fingerprint"]:
+            request.former_fingerprint = fingerprint.former
+        return request

@@ -12,11 +12,28 @@ from . import endings
 from .attempt import Attempt, log
 from .endings import LARGEST_BATCH, Ending
 from .errors import Unavailable
-from .process import is_forked, native
+from .process import is_forked, native, wait_until
+from .session import Body, to_json
 from .transport import Transport
 
 TICK = 0.1
 MOST_UNWRITTEN = 100_000
+
+
+class Leased(Attempt):
+    """An attempt whose lease this package renews."""
+
+    def __init__(self, grant: Body, claimed_at: float) -> None:
+        super().__init__(grant["id"], grant["owner"], to_json(grant))
+        self._lease: float = grant["lease_ms"] / 1000
+        self._renewed(claimed_at)
+
+    def _renewed(self, at: float) -> None:
+        self._renew_at, self._expires_at = at + self._lease / 3, at + self._lease
+
+    def _is_fresh(self) -> bool:
+        """Whether at least half of its lease is left."""
+        return not self._is_lost and self._expires_at - time.monotonic() > self._lease / 2
 
 
 class Keeper:
@@ -25,24 +42,23 @@ class Keeper:
         self._transport, self._new_transport, self._timeout = transport, new_transport, timeout
         # It guards the fields after it. A finalizer may end a claim while it is held.
         self._lock = native("RLock")()
-        self._running: set[Attempt] = set()
+        self._running: set[Leased] = set()
         self._unwritten: dict[Ending, None] = {}
         self._has_thread = False
         self._is_closed = self._must_rest = self._is_resting = False
         # Released to wake the idle thread.
         self._alarm = native("allocate_lock")()
 
-    def keep(self, attempt: Attempt) -> None:
+    def keep(self, attempt: Leased) -> None:
         with self._lock:
             self._running.add(attempt)
             self._wake()
 
-    def confirm(self, attempt: Attempt) -> None:
+    def confirm(self, attempt: Leased) -> None:
         """Renews a lease now, on the caller's thread."""
         self._renew(self._transport, [attempt], self._timeout)
 
     def end(self, *batch: Ending) -> None:
-        """The work has run, so a failure to say so is never the caller's error."""
         with self._lock:
             self._running.difference_update(ending.attempt for ending in batch)
         try:
@@ -99,9 +115,7 @@ class Keeper:
             self._wait_until(lambda: self._is_resting and self._alarm.locked())
 
     def _wait_until(self, condition: Callable[[], bool]) -> None:
-        give_up_at = time.monotonic() + self._timeout
-        while not condition() and time.monotonic() < give_up_at:
-            time.sleep(TICK / 4)
+        wait_until(condition, self._timeout)
 
     def _wake(self) -> None:
         self._must_rest = False
@@ -131,7 +145,7 @@ class Keeper:
                 log.exception("renewal failed")
         transport.close()
 
-    def _tick(self, transport: Transport, running: list[Attempt]) -> None:
+    def _tick(self, transport: Transport, running: list[Leased]) -> None:
         # A call that hangs must not cost the other leases their turn.
         patience = min([self._timeout, *(attempt._lease / 3 for attempt in running)])
         due = [attempt for attempt in running if attempt._renew_at <= time.monotonic()]
@@ -143,7 +157,7 @@ class Keeper:
                 attempt._lose()
         self._repeat_endings(transport, patience)
 
-    def _renew(self, transport: Transport, attempts: list[Attempt], timeout: float) -> None:
+    def _renew(self, transport: Transport, attempts: list[Leased], timeout: float) -> None:
         claims = [{"id": attempt.record_id, "owner": attempt._owner} for attempt in attempts]
         sent_at = time.monotonic()
         reply = transport.post("/renew", {"claims": claims}, timeout)

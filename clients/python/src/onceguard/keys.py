@@ -4,6 +4,7 @@ Release 0.1 took whatever `format` gave. Where that is another text, records may
 it is kept beside the canonical one.
 """
 import dataclasses
+import functools
 import inspect
 import re
 import string
@@ -24,7 +25,7 @@ CONTAINERS = (list, tuple, set, frozenset, Mapping)
 MOST_ZEROS = 255
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Spelling:
     text: str
     former: str
@@ -61,6 +62,9 @@ class Template:
                 raise TypeError(f"{{{field}}} names no parameter of {function.__qualname__}")
             self._fields.append((field, spec or "", conversion))
             self._literals.append("")
+        self._fill = "{}".join(literal.replace("{", "{{").replace("}", "}}")
+                               for literal in self._literals).format
+        self._bind = _binder(self._signature)
 
     def format(self, /, *args: Any, **kwargs: Any) -> str:
         return self._formatter.vformat(self._template, (), self._bind(args, kwargs))
@@ -68,7 +72,12 @@ class Template:
     def spell(self, args: tuple[Any, ...], kwargs: dict[str, Any], is_key: bool) -> Spelling:
         arguments, texts, formers = self._bind(args, kwargs), [], []
         for field, spec, conversion in self._fields:
-            value = self._formatter.get_field(field, (), arguments)[0]
+            value = (arguments[field] if field in arguments
+                     else self._formatter.get_field(field, (), arguments)[0])
+            if type(value) in (str, int) and not (spec or conversion):
+                texts.append(text := str(value))
+                formers.append(text)
+                continue
             former = format(self._formatter.convert_field(value, conversion),
                             spec and self._formatter.vformat(spec, (), arguments))
             try:
@@ -76,23 +85,16 @@ class Template:
             except TypeError as error:
                 raise TypeError(f"{{{field}}}: {error}") from None
             formers.append(former)
-        split = ",".join(str(len(text)) for text in texts) if self._is_ambiguous(texts) else ""
-        return Spelling(self._fill(texts), self._fill(formers), split)
+        text = self._fill(*texts)
+        spelling = Spelling(text, text if formers == texts else self._fill(*formers))
+        if len(texts) > 1 and self._is_ambiguous(text):
+            spelling.split = ",".join(str(len(part)) for part in texts)
+        return spelling
 
-    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
-        bound = self._signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        return bound.arguments
-
-    def _fill(self, texts: list[str]) -> str:
-        return "".join(literal + text for literal, text in zip(self._literals, [*texts, ""]))
-
-    def _is_ambiguous(self, texts: list[str]) -> bool:
+    def _is_ambiguous(self, text: str) -> bool:
         """Whether cutting at the separators from the left and from the right gives other fields."""
         separators = self._literals[1:-1]
-        if not separators:
-            return False
-        whole = self._fill(texts).removeprefix(self._literals[0]).removesuffix(self._literals[-1])
+        whole = text.removeprefix(self._literals[0]).removesuffix(self._literals[-1])
         start, end = 0, len(whole)
         lefts, rights = [], []
         for left, right in zip(separators, reversed(separators)):
@@ -100,6 +102,32 @@ class Template:
             start, end = lefts[-1] + len(left), whole.rindex(right, 0, end)
             rights.append(end)
         return lefts != rights[::-1]
+
+
+def _binder(signature: inspect.Signature) -> Callable[..., Mapping[str, Any]]:
+    """It names a call's arguments. Wrong ones raise TypeError, before any key is claimed."""
+    def bind(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return bound.arguments
+
+    names = list(signature.parameters)
+    if any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+           for one in signature.parameters.values()):
+        return bind
+
+    # `bind` is slow, and all calls of one shape are as valid, and take the same defaults.
+    @functools.lru_cache(64)
+    def defaults(count: int, *keywords: str) -> Mapping[str, Any]:
+        return bind((None,) * count, dict.fromkeys(keywords))
+
+    def bind_by_shape(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
+        arguments = {**defaults(len(args), *kwargs), **kwargs}
+        if args:
+            arguments.update(zip(names, args))
+        return arguments
+
+    return bind_by_shape
 
 
 def _field_text(value: Any, formatted: str, is_chosen: bool, is_key: bool) -> str:

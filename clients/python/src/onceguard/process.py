@@ -1,9 +1,13 @@
 """What the package must know of its process: green threads, and forks."""
 import _thread
 import os
+import select
 import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import BuiltinFunctionType
 from typing import Any
 
 IMPORTED_IN = os.getpid()
@@ -17,6 +21,20 @@ def native(name: str) -> Any:
     if patcher := sys.modules.get("eventlet.patcher"):
         return getattr(patcher.original("_thread"), name)
     return getattr(_thread, name)
+
+
+def is_green() -> bool:
+    """Whether gevent or eventlet has made waiting cooperative."""
+    return not isinstance(select.select, BuiltinFunctionType)
+
+
+def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
+    """It looks again and again, since no lock suits both green threads and those of the system."""
+    give_up_at, pause = time.monotonic() + seconds, 0.001
+    while not (is_met := condition()) and time.monotonic() < give_up_at:
+        time.sleep(pause)
+        pause = min(2 * pause, 0.025)
+    return is_met
 
 
 def is_forked() -> bool:

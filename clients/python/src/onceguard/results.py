@@ -3,7 +3,10 @@
 That is plain JSON where it will do, as in release 0.1 and the other languages. Otherwise it is an
 object with the member MARK, beside those of the plain form for readers that know no other.
 """
+import inspect
 import json
+import typing
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -12,8 +15,8 @@ from .attempt import log
 from .codec import Codec
 from .errors import AlreadyDone, ResultNotKept
 from .responses import Injected
-from .structure import Misfit, difference
-from .transport import to_json
+from .session import to_json
+from .structure import Misfit, difference, is_json
 
 MARK = "$onceguard"
 VERSION = 1
@@ -30,13 +33,17 @@ class Results:
     def __init__(self, codec: Codec, kind: Any, injected: Injected) -> None:
         self._codec, self._kind, self.injected = codec, kind, injected
 
-    def write(self, value: Any, record_id: str) -> dict[str, Any]:
-        """Returns the fields of an ending. The work is done even if its result cannot be kept."""
+    def write(self, value: Any, record_id: str) -> bytes | None:
+        """Returns JSON, or None. The work is done even if its result cannot be kept."""
         try:
-            return {"result": self._stored_form(value)}
+            forms = [value] if self._is_its_own_form(value) else self._stored_forms(value)
+            for form in forms:
+                if len(text := to_json(form)) <= LARGEST_RESULT:
+                    return text
+            raise Misfit("result is over 1 MiB")
         except Exception as error:
             _log_loss(record_id, error)
-            return {}
+            return None
 
     def replay(self, record_id: str, fields: dict[str, Any]) -> AlreadyDone:
         if "result" in fields:
@@ -50,25 +57,27 @@ class Results:
                 _log_loss(record_id, error)
         return ResultNotKept("The work is done, but its result was not kept.", record_id)
 
-    def _stored_form(self, value: Any) -> Any:
+    def _is_its_own_form(self, value: Any) -> bool:
+        """Whether it is sure to read back as it is, so that there is no need to try."""
+        return (type(self._codec) is Codec and self.injected.response is None
+                and (self._kind is Any or self._kind is type(value))
+                and is_json(value) and not _is_marked(value))
+
+    def _stored_forms(self, value: Any) -> list[Any]:
+        """The best comes first."""
         plain, is_exact = None, False
         with suppress(Exception):
             plain = json.loads(to_json(self._codec.encode(value)))
             is_exact = not _is_marked(plain) and not difference(value, self._read(plain))
         response = self.injected.changes()
         if is_exact and not response:
-            forms = [plain]
-        else:
-            exact = {"plain": plain} if is_exact else {"typed": typed.write(value)}
-            marked = {MARK: {"version": VERSION} | exact}
-            marked[MARK] |= {"response": response} if response else {}
-            if path := difference(value, self._read(json.loads(to_json(marked)))):
-                raise Misfit(f"{path} would change")
-            forms = [plain | marked, marked] if isinstance(plain, dict) else [marked]
-        for form in forms:
-            if fits(form):
-                return form
-        raise Misfit("result is over 1 MiB")
+            return [plain]
+        exact = {"plain": plain} if is_exact else {"typed": typed.write(value)}
+        marked = {MARK: {"version": VERSION} | exact}
+        marked[MARK] |= {"response": response} if response else {}
+        if path := difference(value, self._read(json.loads(to_json(marked)))):
+            raise Misfit(f"{path} would change")
+        return [plain | marked, marked] if isinstance(plain, dict) else [marked]
 
     def _read(self, stored: Any) -> Any:
         if _is_marked(stored):
@@ -82,6 +91,26 @@ class Results:
             raise Misfit("the return annotation cannot be resolved")
         # A copy, since the reader may change what it is given.
         return self._codec.decode(json.loads(json.dumps(stored)), self._kind)
+
+
+def return_type(function: Callable[..., Any]) -> Any:
+    """Resolves this annotation alone: the parameters' may exist only for a type checker."""
+    def stand_in() -> None:
+        pass
+
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    try:
+        stand_in.__annotations__ = {"return": inspect.get_annotations(function).get("return", Any)}
+        return typing.get_type_hints(stand_in, names)["return"]
+    except (NameError, AttributeError, TypeError, SyntaxError):
+        return Unresolved
+
+
+def result_of(done: AlreadyDone, kind: Any) -> Any:
+    """What a duplicate returns. A function that returns nothing needs no stored result."""
+    if isinstance(done, ResultNotKept) and kind is not type(None):  # noqa: E721
+        raise done
+    return done.result
 
 
 def fits(result: Any) -> bool:

@@ -147,7 +147,7 @@ def _commit(commit: Callable[[Any], None], pooled: Any) -> None:
         for work in {transaction.work for transaction in committing}:
             if isinstance(work.table, SqlAlchemyAttemptTable) and work.recorded_on is None:
                 is_last = committing >= {one for one in work.transactions if one.is_open}
-                work.table._write_row(pooled, work, is_last and work.step == "complete")
+                work.table._write_row(pooled, work, is_last and work.ending == "complete")
         commit(pooled)
     except BaseException:
         # SQLAlchemy takes a failed commit to have ended the transaction.
@@ -260,7 +260,7 @@ class SqlAlchemyAttemptTable(AttemptTable):
         with self._engine.connect() as connection, connection.begin() as transaction:
             work.attempt._connection = connection
             yield
-            if work.step == "release":
+            if work.ending == "release":
                 transaction.rollback()
 
 
@@ -295,5 +295,5 @@ class AsyncSqlAlchemyAttemptTable(Table):
         async with self._engine.connect() as connection, connection.begin() as transaction:
             work.attempt._connection = connection
             yield
-            if work.step == "release":
+            if work.ending == "release":
                 await transaction.rollback()

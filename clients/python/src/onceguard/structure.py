@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime, time
 from decimal import Decimal
 from enum import Enum
+from math import isfinite
 from typing import Any
 
 from . import responses
@@ -41,6 +42,19 @@ def fields_of(value: Any) -> dict[str, Any] | None:
         return {name: getattr(value, name) for name in names}
     private = [name for name in kind.__private_attributes__ if hasattr(value, name)]
     return dict(iter(value)) | {name: getattr(value, name) for name in private}
+
+
+def is_json(value: Any) -> bool:
+    """Whether it is made of exactly the types that JSON reads back."""
+    kind = type(value)
+    if kind is dict:
+        for name, item in value.items():
+            if type(name) is not str or not is_json(item):
+                return False
+        return True
+    if kind is list:
+        return all(map(is_json, value))
+    return kind in (str, int, bool) or value is None or kind is float and isfinite(value)
 
 
 def path_to(path: str, name: object) -> str:

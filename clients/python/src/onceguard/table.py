@@ -45,7 +45,7 @@ def _finding(row: Any) -> dict[str, Any]:
 
 
 def row_of(work: Work, effect: str = "done") -> tuple[Any, ...]:
-    answer = json.dumps(work.fields["result"]) if "result" in work.fields else None
+    answer = None if work.result is None else json.dumps(json.loads(work.result))
     return work.attempt.id, effect, answer, _now_ms()
 
 
@@ -159,7 +159,7 @@ class AttemptTable(Table):
             assert hook
             try:
                 yield
-                if work.step != "release":
+                if work.ending != "release":
                     if work.recorded_on is None:
                         self._execute(connection, RECORD, *row_of(work))
                     self._execute(connection, "COMMIT") if begins_by_sql else connection.commit()
@@ -266,7 +266,7 @@ class AsyncAttemptTable(Table):
             assert hook
             try:
                 yield
-                if work.step != "release":
+                if work.ending != "release":
                     if work.recorded_on is None:
                         await connection.execute(numbered(RECORD), *row_of(work))
                     await transaction.commit()

@@ -1,11 +1,12 @@
 """A real onceguard for your own tests."""
+import importlib.util
 import os
 import socket
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from .connection import Client, replace_default_client
@@ -13,29 +14,39 @@ from .connection import Client, replace_default_client
 
 @contextmanager
 def serve(binary: str | None = None) -> Iterator[Client]:
-    """Starts a claims service with an empty store. Guards that name no client use it meanwhile.
+    """Gives guards that name no client an empty store, in this process's memory.
 
-    The program is `binary`, or else $ONCEGUARD_BINARY, or else `onceguard` on the PATH.
+    If `binary` or $ONCEGUARD_BINARY names the onceguard program, the store is in a claims service
+    instead. A package with no native library runs `onceguard` from the PATH.
     """
-    program = binary or os.environ.get("ONCEGUARD_BINARY") or "onceguard"
+    program = binary or os.environ.get("ONCEGUARD_BINARY")
+    with ExitStack() as stack:
+        if program or not importlib.util.find_spec("onceguard._native"):
+            client = Client(stack.enter_context(_claims_service(program or "onceguard")))
+        else:
+            client = Client(store="memory")
+        stack.enter_context(closing(client))
+        stack.callback(replace_default_client, replace_default_client(client))
+        yield client
+
+
+@contextmanager
+def _claims_service(program: str) -> Iterator[str]:
+    """Yields its URL."""
     with tempfile.TemporaryDirectory() as folder:
         path, log = Path(folder, "claims.sock"), Path(folder, "log")
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [program, "serve", "--claims", f"unix:{path}", "--store", "memory"],
                 stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-        client = Client(f"unix:{path}")
-        previous = replace_default_client(client)
         try:
             give_up_at = time.monotonic() + 30
             while not _is_listening(path):
                 if process.poll() is not None or time.monotonic() > give_up_at:
                     raise RuntimeError(f"onceguard did not start: {log.read_text()}")
                 time.sleep(0.01)
-            yield client
+            yield f"unix:{path}"
         finally:
-            replace_default_client(previous)
-            client.close()
             process.kill()
             process.wait()
 

@@ -4,21 +4,14 @@ import socket
 import ssl
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import urlsplit
 
 from .errors import Unavailable
+from .session import Reply, to_json
 
 MOST_IDLE = 32
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: dict[str, Any]
-    retry_after: float | None
 
 
 class Unanswered(Unavailable):
@@ -28,10 +21,6 @@ class Unanswered(Unavailable):
         super().__init__(message)
         self.was_idle = was_idle
         """An idle connection had been closed, so a new one may well work."""
-
-
-def to_json(value: Any) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode()
 
 
 class UnixConnection(HTTPConnection):
@@ -46,11 +35,14 @@ class UnixConnection(HTTPConnection):
 
 
 class Transport:
-    def __init__(self, url: str, token: str | None, tls: ssl.SSLContext | None) -> None:
-        self._url = urlsplit(url)
+    def __init__(self, url: str, token: str | None, tls: ssl.SSLContext | None,
+                 advice: str) -> None:
+        """`advice` ends the error if nothing listens at `url`."""
+        self._url, self._advice = urlsplit(url), advice
         is_unix = self._url.scheme == "unix"
         if not (is_unix or self._url.scheme in ("http", "https") and self._url.hostname):
-            raise ValueError("the onceguard URL must start with http://, https:// or unix:")
+            raise ValueError("the onceguard URL must start with http://, https:// or unix:. "
+                             "To open a store in this process, write Client(store=URL).")
         self._prefix = ("" if is_unix else self._url.path.rstrip("/")) + "/v1/claims"
         self._tls = tls or (ssl.create_default_context() if self._url.scheme == "https" else None)
         self._headers = {"Content-Type": "application/json"}
@@ -83,7 +75,7 @@ class Transport:
         if reply.status >= 500 and reply.body.get("code") != Unavailable.outcome:
             raise Unanswered(f"onceguard answered {reply.status}")
         if reply.status >= 500:
-            raise Unavailable(reply.body["detail"], reply.body.get("id"), reply.retry_after)
+            raise reply.unavailable()
         return reply
 
     def close(self) -> None:
@@ -101,7 +93,7 @@ class Transport:
             connection.connect()
         except OSError as error:
             connection.close()
-            raise Unavailable(f"onceguard cannot be reached: {error}") from error
+            raise Unavailable(f"onceguard cannot be reached: {error}.{self._advice}") from error
         return connection, False
 
     def _open(self) -> HTTPConnection:

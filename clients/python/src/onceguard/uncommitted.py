@@ -1,6 +1,6 @@
 """Calls that have returned inside a transaction which is still open.
 
-A duplicate in the same transaction, as in a batch of messages, is replayed from here. The service
+A duplicate in the same transaction, as in a batch of messages, is replayed from here. The store
 would call it in flight, and waiting for the first call would never end.
 """
 import asyncio
@@ -9,14 +9,13 @@ from collections.abc import Hashable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True)
 class Call:
     record_id: str
     fingerprint: str | None
-    fields: dict[str, Any]
+    result: bytes | None
 
 
 Calls = dict[Hashable, Call]

@@ -1,13 +1,16 @@
 """The work that is running here, and the database transactions that it takes part in."""
+import functools
 import importlib
 import sys
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .attempt import Attempt
 
 if TYPE_CHECKING:
+    from .guard import Guard
     from .table import Table
 
 # A module of the program's, and the one here that follows its transactions.
@@ -44,18 +47,44 @@ class Hook:
         self.transaction.end(is_committed=False)
 
 
+@dataclass(frozen=True)
+class Step:
+    name: str
+    key: str
+    """The same for all attempts at this step of this call. Give it to a provider as its
+    Idempotency-Key."""
+
+
+@dataclass
+class Steps:
+    """One run of a call with steps."""
+
+    guard: "Guard"
+    body: dict[str, Any]
+    """The call's claim."""
+    in_use: dict[str, object] = field(default_factory=dict)
+    """By name, the steps that are running or have returned."""
+    with_effect: set[object] = field(default_factory=set)
+    """The steps that it has reached, except those that are known to have had no effect."""
+
+
 class Work:
+    ending: str | None = None
+    """Once it has ended, the ending that it gets if its transactions commit."""
+    result: bytes | None = None
+    """As it is stored."""
+    is_4xx = False
+    recorded_on: Any = None
+    """The connection on which its row was written to the table."""
+    steps: Steps | None = None
+    """If it is a call with steps."""
+    step: Step | None = None
+    """If it is a step."""
+
     def __init__(self, attempt: Attempt, table: "Table | None", is_row_certain: bool) -> None:
         self.attempt, self.table, self.is_row_certain = attempt, table, is_row_certain
         self.transactions: list[Transaction] = []
         self._latest: dict[Hashable, Transaction] = {}
-        self.step: str | None = None
-        """Once it has ended, the ending that it gets if its transactions commit."""
-        self.fields: dict[str, Any] = {}
-        """Its result, as it is stored."""
-        self.is_4xx = False
-        self.recorded_on: Any = None
-        """The connection on which its row was written to the table."""
 
     def join(self, place: Hashable, has_writes: bool) -> Hook | None:
         """Returns None if it has joined the transaction that is open at that place already."""
@@ -85,15 +114,18 @@ _running: ContextVar[tuple[Work, ...]] = ContextVar("onceguard work", default=()
 def running() -> tuple[Work, ...]:
     """From the outermost to the innermost."""
     # A block may end in another context than it began in, so ended work is only marked.
-    return tuple(work for work in _running.get() if work.step is None)
+    works = _running.get()
+    return works and tuple([work for work in works if work.ending is None])
 
 
 def enter(work: Work) -> None:
     _running.set((*running(), work))
 
 
-def leave() -> None:
-    _running.set(running())
+def leave() -> tuple[Work, ...]:
+    """Returns the work that goes on."""
+    _running.set(works := running())
+    return works
 
 
 def current_attempt() -> Attempt:
@@ -105,5 +137,13 @@ def current_attempt() -> Attempt:
 
 def frameworks() -> list[Any]:
     """The modules that follow the transactions of those frameworks that the program uses."""
-    return [importlib.import_module(ours) for theirs, ours in FRAMEWORKS.items()
-            if theirs in sys.modules]
+    followers = []
+    for theirs in FRAMEWORKS:
+        if theirs in sys.modules:
+            followers.append(_follower_of(theirs))
+    return followers
+
+
+@functools.cache
+def _follower_of(framework: str) -> Any:
+    return importlib.import_module(FRAMEWORKS[framework])
