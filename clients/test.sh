@@ -15,6 +15,7 @@ clients/test.sh python-latest   test the Python package with PyPI's current fram
 clients/test.sh spring VERSION  test the Java packages under another Spring Boot, such as 3.5.16
 clients/test.sh lint            run Checkstyle, javac's warnings and tsc
 clients/test.sh bench           measure the time that each package adds to a call
+clients/test.sh bench-python    measure a Python call beside AWS Powertools and bare Redis commands
 
 All but lint need the targets onceguard_cli, onceguard_c, scenario_worker and checkout_worker, built
 in $ONCEGUARD_BUILD, or else in build/release.
@@ -185,6 +186,11 @@ bench)
   install_java
   maven -f "$work/bench/clients/spring" package
   PYTHONPATH=tests/e2e "$python" bench/clients/main.py "${@:2}"
+  ;;
+bench-python)
+  need_packages test-clients
+  install_python_with aws-lambda-powertools boto3 'redis[hiredis]'
+  PYTHONPATH=tests/e2e "$python" bench/clients/rivals.py "${@:2}"
   ;;
 help | --help | -h) usage ;;
 *)

@@ -362,3 +362,21 @@ def test_a_type_checker_sees_through_the_decorator_and_steps(tmp_path):
                             capture_output=True, text=True).stdout
     assert "(key: str) -> typing.Coroutine[Any, Any, int]" in report.replace("builtins.", "")
     assert "error" not in report
+
+
+def test_a_user_s_tests_need_no_program(rig):
+    (rig.dir / "test_billing.py").write_text("""
+import pytest, onceguard.testing, billing
+
+@pytest.fixture(autouse=True)
+def empty_store():
+    with onceguard.testing.serve():
+        yield
+
+@pytest.mark.parametrize("cents", [1, 2])
+def test_charge(cents):
+    assert billing.charge("A-1", cents) == billing.charge("A-1", cents)
+""")
+    output_of(python(rig, "-m", "pytest", "test_billing.py", PATH="", ONCEGUARD_BINARY="",
+                     PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"))
+    assert lines_of(rig.dir / "ledger.txt") == ["A-1 1", "A-1 2"]
