@@ -185,11 +185,23 @@ class Trial:
         return done.stdout
 
     def records(self, state):
-        return json.loads(self.keys("list", "--state", state, "--limit", 1000, "--json"))["records"]
+        return json.loads(self.keys("list", "--state", state, "--limit", 0, "--json"))["records"]
 
     def resolve(self, held):
         """Does what an operator would: looks each held step up at the provider."""
-        raise NotImplementedError
+        # The ids of a call and its steps differ only in their last 16 digits.
+        steps = {record["id"][:-16]: record for record in self.records("unknown")
+                 if "step" in record["labels"]}
+        assert len(steps) == len(held)
+        findings = ""
+        for order in held:
+            call = self.keys("show", "--group", "checkout", "--key", order.name, "--json")
+            step = steps[json.loads(call)["id"][:-16]]
+            receipts = order.receipts[step["labels"]["step"]]
+            finding = {"effect": "done", "result": receipts[0]} if receipts else {"effect": "none"}
+            findings += json.dumps({"id": step["id"]} | finding) + "\n"
+        if findings:
+            self.keys("resolve", "-", input=findings)
 
 
 def main():
