@@ -160,8 +160,8 @@ class Trial:
 
     def start(self):
         self.process = self.rig.spawn(
-            *WORKERS[self.language], env=os.environ | {"ONCEGUARD_STORE": self.rig.store},
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+            *WORKERS[self.language], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+            env=os.environ | {"ONCEGUARD_STORE": self.rig.store, "ONCEGUARD_CLAIMS_URL": ""})
         # Otherwise a kill while it is "running" would only ever meet a program that is loading.
         warming = Order(f"warming-{self.counts['kills']}", "ask")
         assert self.finish(warming), warming

@@ -14,41 +14,41 @@ from .connection import Client, replace_default_client
 
 @contextmanager
 def serve(binary: str | None = None) -> Iterator[Client]:
-    """Gives guards that name no client an empty store, in this process's memory.
+    """Gives guards that name no client an empty store, which forked children share.
 
-    If `binary` or $ONCEGUARD_BINARY names the onceguard program, the store is in a claims service
-    instead. A package with no native library runs `onceguard` from the PATH.
+    If `binary` or $ONCEGUARD_BINARY names the onceguard program, the store is in a claims service.
+    A package with no native library runs `onceguard` from the PATH.
     """
     program = binary or os.environ.get("ONCEGUARD_BINARY")
     with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if program or not importlib.util.find_spec("onceguard._native"):
-            client = Client(stack.enter_context(_claims_service(program or "onceguard")))
+            client = Client(stack.enter_context(_claims_service(program or "onceguard", folder)))
         else:
-            client = Client(store="memory")
+            client = Client(store=f"sqlite:{folder}/records.db")
         stack.enter_context(closing(client))
         stack.callback(replace_default_client, replace_default_client(client))
         yield client
 
 
 @contextmanager
-def _claims_service(program: str) -> Iterator[str]:
+def _claims_service(program: str, folder: Path) -> Iterator[str]:
     """Yields its URL."""
-    with tempfile.TemporaryDirectory() as folder:
-        path, log = Path(folder, "claims.sock"), Path(folder, "log")
-        with log.open("wb") as output:
-            process = subprocess.Popen(
-                [program, "serve", "--claims", f"unix:{path}", "--store", "memory"],
-                stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-        try:
-            give_up_at = time.monotonic() + 30
-            while not _is_listening(path):
-                if process.poll() is not None or time.monotonic() > give_up_at:
-                    raise RuntimeError(f"onceguard did not start: {log.read_text()}")
-                time.sleep(0.01)
-            yield f"unix:{path}"
-        finally:
-            process.kill()
-            process.wait()
+    path, log = folder / "claims.sock", folder / "log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [program, "serve", "--claims", f"unix:{path}", "--store", "memory"],
+            stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    try:
+        give_up_at = time.monotonic() + 30
+        while not _is_listening(path):
+            if process.poll() is not None or time.monotonic() > give_up_at:
+                raise RuntimeError(f"onceguard did not start: {log.read_text()}")
+            time.sleep(0.01)
+        yield f"unix:{path}"
+    finally:
+        process.kill()
+        process.wait()
 
 
 def _is_listening(path: Path) -> bool:
