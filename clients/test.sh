@@ -9,6 +9,8 @@ clients/test.sh only LANGUAGE   the same for python, node, java or cpp alone; ta
 clients/test.sh brokers         test the Celery and BullMQ recipes on real brokers
 clients/test.sh java-brokers [VERSION]
                                 test the Spring listeners on real Kafka and RabbitMQ
+clients/test.sh java-hosts      test the starter with RuoYi's libraries, devtools and virtual threads;
+                                needs micromamba
 clients/test.sh kills [--help]  kill a checkout of three steps 1,000 times, and count its charges
 clients/test.sh workflows       test the recipes for DBOS and Temporal on the real ones; needs micromamba
 clients/test.sh python-latest   test the Python package with PyPI's current frameworks
@@ -29,6 +31,7 @@ ONCEGUARD_BUILD=$(realpath -m "${ONCEGUARD_BUILD:-build/release}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export ONCEGUARD_BUILD ONCEGUARD_BINARY=$ONCEGUARD_BUILD/onceguard ONCEGUARD_INSTALLED=$work
+command=${1:-test}
 python=/usr/bin/python3
 ignored=('--ignore-glob=*/test_broker_*.py' '--ignore-glob=*/test_workflows.py')
 
@@ -45,6 +48,12 @@ maven() {
 # copy FOLDER... Without what was built in them.
 copy() {
   git ls-files -z --cached --others --exclude-standard -- "$@" | xargs -0 cp --parents -t "$work"
+}
+
+# need_from_conda PROGRAM PACKAGE Puts it at build/PROGRAM/bin/PROGRAM.
+need_from_conda() {
+  [[ -x build/$1/bin/$1 ]] ||
+    micromamba create --yes --quiet --prefix "$PWD/build/$1" --override-channels -c conda-forge "$2"
 }
 
 build_wheel() {
@@ -72,6 +81,7 @@ install_python_with() {
 install_node() {
   command -v npm >/dev/null || install_packages nodejs npm
   copy examples/node bench/clients 'tests/e2e/clients/*.js'
+  quietly clients/js/native/build.sh "$ONCEGUARD_BUILD"
   quietly npm pack --pack-destination "$work" ./clients/js
   echo '{"type": "module"}' >"$work/package.json"
   quietly npm install --prefix "$work" --no-audit --no-fund "$work"/onceguard-client-*.tgz \
@@ -80,7 +90,9 @@ install_node() {
 
 # install_java [FLAG...]
 install_java() {
-  copy clients/java examples/spring tests/java bench/clients
+  copy clients/java examples/spring tests/java bench/clients include
+  # The linters run without a built library.
+  [[ $command == lint ]] || quietly "$work/clients/java/native/build.sh" "$ONCEGUARD_BUILD"
   maven -f "$work/clients/java" install "$@"
 }
 
@@ -97,7 +109,7 @@ scenarios() {
     tests/e2e/clients "$@"
 }
 
-case ${1:-test} in
+case $command in
 test)
   need_packages test-clients
   install_python
@@ -143,6 +155,15 @@ java-brokers)
   maven -f "$work/tests/java-brokers" test "${flags[@]}"
   grep -o 'Tests run:.*' "$work/output" | tail -n 1
   ;;
+java-hosts)
+  need_packages test-clients
+  [[ -n ${ONCEGUARD_NEW_JAVA:-} ]] || need_from_conda java 'openjdk>=21'
+  export ONCEGUARD_NEW_JAVA=${ONCEGUARD_NEW_JAVA:-$PWD/build/java/bin/java}
+  install_java
+  copy tests/java-hosts
+  maven -f "$work/tests/java-hosts" package
+  "$python" -m pytest -q tests/e2e/clients/java_hosts.py "${@:2}"
+  ;;
 kills)
   need_packages test-clients
   install_python
@@ -153,11 +174,10 @@ kills)
   ;;
 workflows)
   need_packages test-clients
-  temporal=$PWD/build/temporal
-  [[ -x $temporal/bin/temporal ]] ||
-    micromamba create --yes --quiet --prefix "$temporal" --override-channels -c conda-forge temporalio-cli
+  need_from_conda temporal temporalio-cli
   install_python_with dbos==3.9.0 temporalio==1.38.0
-  PATH=$temporal/bin:$PATH "$python" -m pytest -q -n 2 tests/e2e/clients/test_workflows.py "${@:2}"
+  PATH=$PWD/build/temporal/bin:$PATH \
+    "$python" -m pytest -q -n 2 tests/e2e/clients/test_workflows.py "${@:2}"
   ;;
 python-latest)
   need_packages test-clients
@@ -182,7 +202,7 @@ lint)
 bench)
   need_packages test-clients
   install_python
-  install_node
+  install_node ioredis@6.2.0
   install_java
   maven -f "$work/bench/clients/spring" package
   PYTHONPATH=tests/e2e "$python" bench/clients/main.py "${@:2}"

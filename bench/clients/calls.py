@@ -2,24 +2,24 @@
 import asyncio
 import inspect
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
 
-from onceguard import once
+from onceguard import Client, Guard, once
 
 
-@once("blocking", key="{key}")
 def blocking(key: int) -> int:
     return key
 
 
-@once("asyncio", key="{key}")
 async def awaiting(key: int) -> int:
     return key
 
 
-async def measure(name: str, work: Callable[[int], object], calls: int) -> None:
+async def measure(name: str, client: Client, function: Callable[[int], object], calls: int) -> None:
+    work = once(Guard(name, client=client), key="{key}")(function)
     times: dict[str, list[float]] = {"first": [], "duplicate": []}
     for key in range(-3 * calls, calls):
         for kind in times.values():
@@ -32,5 +32,7 @@ async def measure(name: str, work: Callable[[int], object], calls: int) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(measure("Python `@once`", blocking, int(sys.argv[1])))
-    asyncio.run(measure("Python `@once`, asyncio", awaiting, int(sys.argv[1])))
+    inside = Client(store=f"{os.environ['REDIS_URL']}?may_forget=true")
+    for way, client in ("in the process", inside), ("on the service", Client()):
+        asyncio.run(measure(f"Python `@once`, {way}", client, blocking, int(sys.argv[1])))
+        asyncio.run(measure(f"Python asyncio, {way}", client, awaiting, int(sys.argv[1])))

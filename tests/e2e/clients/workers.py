@@ -50,7 +50,7 @@ PACKAGES = {
              f"{INSTALLED}/tests/java/target/dependency/*", "scenarios.Worker"],
 }
 # The same workers, which open $ONCEGUARD_STORE themselves and know of no service.
-IN_PROCESS = {f"{name}-store": PACKAGES[name] for name in ("python", "asyncio")}
+IN_PROCESS = {f"{name}-store": command for name, command in PACKAGES.items()}
 LANGUAGES = PACKAGES | IN_PROCESS | {"cpp": [BUILD / "scenario_worker"]}
 
 
