@@ -29,6 +29,7 @@ class WholeRequest final : public http::RequestHandler,
   void start() {
     share_.set(head_.footprint());
     client_->attach(shared_from_this(), head_.headers);
+    client_->require_pace(Budget::allowance);
     if (has_room_for(head_.content_length.value_or(0)) && head_.expects_continue)
       client_->send_continue();
   }

@@ -40,10 +40,15 @@ void forward_headers(http::Channel& out, const http::Head& request, const Forwar
             ? !(forwarding.passes_upgrade && iequals(name, "Upgrade"))
             : http::is_reserved_header(name) || iequals(name, "Host") ||
                   (!forwarding.passes_expect && iequals(name, "Expect")) ||
+                  // The client's deadline must not cut guarded work short.
+                  (stamp.attempt > 0 && iequals(name, "grpc-timeout")) ||
                   (describes_the_client(name) &&
                    (!forwarding.peer_is_trusted || iequals(name, "X-Forwarded-For")));
     if (!is_dropped) out.add_header(name, value);
   }
+  // gRPC servers refuse a call without it.
+  if (out.is_multiplexed() && http::has_token(request.headers, "TE", "trailers"))
+    out.add_header("te", "trailers");
   describe_client(out, request.headers, forwarding);
   out.add_header("Via", concat({request.version, " onceguard"}));
 

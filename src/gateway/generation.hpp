@@ -14,12 +14,11 @@ namespace onceguard::gateway {
 // with for as long as it needs rules, so a reload never changes them.
 struct Generation {
   Generation(std::shared_ptr<const config::Config> loaded, net::Loop& loop, core::Claims& claims,
-             guard::Observer& observer, guard::Fetcher& fetcher, SlotTable& slots,
-             const Connector& connector)
+             guard::Observer& observer, guard::Fetcher& fetcher, SlotTable& slots)
       : config(std::move(loaded)), gate(config->rules, claims, observer, &fetcher) {
-    pools.emplace_back(loop, *config, config->upstreams, slots, connector);
+    pools.emplace_back(loop, *config, config->upstreams, slots);
     for (const auto& upstreams : config->service_upstreams)
-      pools.emplace_back(loop, *config, upstreams, slots, connector);
+      pools.emplace_back(loop, *config, upstreams, slots);
   }
 
   std::shared_ptr<const config::Config> config;

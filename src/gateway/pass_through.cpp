@@ -84,6 +84,14 @@ void PassThrough::flush_answer() {
   watch_silence();
 }
 
+void PassThrough::on_answer_trailers(http::Headers trailers) {
+  const http::HopByHop hop_by_hop{trailers};
+  for (const auto& [name, value] : trailers) {
+    if (!hop_by_hop.contains(name) && !http::is_reserved_header(name))
+      client_->add_trailer(name, value);
+  }
+}
+
 void PassThrough::on_answer_end() {
   finish().end_answer();
 }

@@ -42,6 +42,7 @@ class PassThrough final : private http::UpstreamStream::Handler {
   void on_answer_head(const http::AnswerHead& head) override;
   void on_answer_body(std::string_view piece) override;
   void flush_answer() override;
+  void on_answer_trailers(http::Headers trailers) override;
   void on_answer_end() override;
   void on_upstream_failure(http::Delivery delivery) override;
 

@@ -11,16 +11,21 @@ constexpr Duration avoid_for = std::chrono::seconds{2};
 }  // namespace
 
 UpstreamPool::UpstreamPool(net::Loop& loop, const config::Config& config,
-                           const std::vector<config::Upstream>& upstreams, SlotTable& slots,
-                           Connector connector)
+                           const std::vector<config::Upstream>& upstreams, SlotTable& slots)
     : loop_(loop),
       config_(config),
-      connector_(std::move(connector)),
       last_chosen_(upstreams.size() - 1),
       ticker_(loop, [this] { close_expired(); }) {
   for (const config::Upstream& upstream : upstreams) {
     const std::string authority = net::to_string(upstream.endpoint);
-    targets_.push_back({upstream, authority, slots.of(authority)});
+    const h2::Connector::Options options{.endpoint = upstream.endpoint,
+                                         .tls = upstream.tls ? config.upstream_tls : nullptr,
+                                         .is_h2c = upstream.is_h2c,
+                                         .connect_timeout = config.limits.connect_timeout,
+                                         .idle_timeout = config.limits.upstream_idle_timeout,
+                                         .head_limit = config.limits.header_size};
+    targets_.push_back(
+        {upstream, authority, slots.of(authority), std::make_shared<h2::Connector>(loop, options)});
     targets_.back().slots->set_limit(config.limits.upstream_connections);
   }
 }
@@ -45,6 +50,7 @@ std::size_t UpstreamPool::choose(std::optional<std::size_t> failed) {
 
 UpstreamPool::Pooled UpstreamPool::take(std::size_t target, bool with_slot) {
   std::deque<Idle>& idle = targets_[target].idle[with_slot ? 1 : 0];
+  if (idle.empty()) return {};
   const TimePoint now = Clock::now();
   while (!idle.empty()) {
     Idle newest = std::move(idle.back());
@@ -55,7 +61,7 @@ UpstreamPool::Pooled UpstreamPool::take(std::size_t target, bool with_slot) {
   return {};
 }
 
-std::unique_ptr<net::Dial> UpstreamPool::connect(std::size_t target,
+std::unique_ptr<net::Dial> UpstreamPool::connect(std::size_t target, Sharing sharing,
                                                  std::function<void(http::ChannelPtr)> callback) {
   auto on_connected = [this, target, callback = std::move(callback)](http::ChannelPtr channel,
                                                                      std::string_view cause) {
@@ -66,7 +72,7 @@ std::unique_ptr<net::Dial> UpstreamPool::connect(std::size_t target,
                   {{"upstream", authority_of(target)}, {"cause", cause}});
     callback(nullptr);
   };
-  return connector_(targets_[target].upstream, std::move(on_connected));
+  return targets_[target].connector->connect(sharing, std::move(on_connected));
 }
 
 void UpstreamPool::give_back(std::size_t target, Pooled pooled) {

@@ -81,7 +81,7 @@ void UpstreamRequest::send(Handler& handler, Stamp stamp) {
   write(own.channel);
 }
 
-// A request may go to another upstream only here, before any of it has been sent.
+// A request may go to another upstream only here, while it is certain that none has acted on it.
 void UpstreamRequest::connect(std::optional<std::size_t> failed) {
   if (targets_tried_++ == pool_->size()) return handler_->on_upstream_failure(Delivery::not_sent);
   target_ = pool_->choose(failed);
@@ -119,8 +119,26 @@ void UpstreamRequest::take_channel() {
     if (http::ChannelPtr idle = pool_->take(target_, with_slot).channel)
       return reuse(std::move(idle));
   }
-  dial_ = pool_->connect(
-      target_, [this](http::ChannelPtr made) { made ? write(std::move(made)) : connect(target_); });
+  const UpstreamPool::Sharing how = sharing();
+  if (http::ChannelPtr shared = pool_->share(target_, how)) return write(std::move(shared));
+  dial_ = pool_->connect(target_, how, [this](http::ChannelPtr made) {
+    made ? write(std::move(made)) : connect(target_);
+  });
+}
+
+UpstreamPool::Sharing UpstreamRequest::sharing() const {
+  using enum h2::Connector::Sharing;
+  // nginx, for one, answers a longer header by ending the whole connection.
+  constexpr std::size_t largest_shared_head = 7 << 10;
+  if (passes_upgrade_ || (pinned_ && pool_->uses_tls(target_))) return alone_in_http1;
+  if (request_.text_size > largest_shared_head) return alone;
+  return stamp_.attempt > 0 ? with_guarded : with_unguarded;
+}
+
+std::string_view UpstreamRequest::authority() const {
+  const auto host = http::find_header(request_.headers, "Host");
+  // HTTP/2 has no empty Host.
+  return host && !(host->empty() && channel_->is_multiplexed()) ? *host : pool_->host_of(target_);
 }
 
 // A request that is sent on a closed channel has an unknown outcome, which holds its key. So each
@@ -140,14 +158,23 @@ void UpstreamRequest::on_stale() {
   take_channel();
 }
 
+// A restart declines a request once, on the old connection. More than that is an overload.
+void UpstreamRequest::on_declined(std::string body, std::string_view cause) {
+  constexpr int tries_per_upstream = 3;
+  channel_.reset();
+  body_ = std::move(body);
+  count_memory();
+  if (++times_declined_ % tries_per_upstream != 0) return take_channel();
+  log_failure(cause);
+  connect(target_);
+}
+
 void UpstreamRequest::write(http::ChannelPtr channel, bool checks_open) {
   ONCEGUARD_ASSERT(channel_ == nullptr);
   const config::Config& config = *generation_->config;
   channel_ = std::move(channel);
   keeps_body_ = checks_open;
-  channel_->begin_head(
-      *this, request_.method, request_.target,
-      http::find_header(request_.headers, "Host").value_or(pool_->host_of(target_)));
+  channel_->begin_head(*this, request_.method, request_.target, authority());
   forward_headers(*channel_, request_,
                   {.peer_address = peer_address_,
                    .peer_is_trusted = generation_->gate.rules().trusts(peer_address_),
@@ -199,9 +226,14 @@ void UpstreamRequest::on_answer_head(http::Head head) {
                        : handler_->on_answer_head(view_of(answer_));
 }
 
+void UpstreamRequest::on_answer_trailers(http::Head trailers) {
+  trailers_ = std::make_unique<http::Head>(std::move(trailers));
+}
+
 void UpstreamRequest::on_answer_end() {
   if (pool_ != nullptr && is_whole_ && channel_->is_reusable()) give_back();
   cancel();
+  if (trailers_ && !trailers_->headers.empty()) handler_->on_answer_trailers(trailers_->headers);
   handler_->on_answer_end();
 }
 
@@ -211,15 +243,17 @@ void UpstreamRequest::give_back() {
   *pinned_ = {generation_, pool_, target_, std::move(channel_)};
 }
 
-void UpstreamRequest::on_upstream_failure(std::string_view cause) {
+void UpstreamRequest::log_failure(std::string_view cause) const {
   static log::Throttle throttle;
+  throttle.warn("the upstream failed",
+                {{"upstream", pool_ != nullptr ? pool_->authority_of(target_) : authority_},
+                 {"record", stamp_.record_id},
+                 {"cause", cause}});
+}
+
+void UpstreamRequest::on_upstream_failure(std::string_view cause) {
   const bool was_tunnel = answer_.status == http::switching_protocols;
-  if (!was_tunnel) {
-    throttle.warn("the upstream failed",
-                  {{"upstream", pool_ != nullptr ? pool_->authority_of(target_) : authority_},
-                   {"record", stamp_.record_id},
-                   {"cause", cause}});
-  }
+  if (!was_tunnel) log_failure(cause);
   failed_ = std::move(channel_);
   failed_->find_delivery([this](Delivery delivery) {
     cancel();

@@ -71,6 +71,8 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
   void connect(std::optional<std::size_t> failed);
   void take_slot();
   void take_channel();
+  UpstreamPool::Sharing sharing() const;
+  std::string_view authority() const;
   void count_memory() { share_.set(counted_head_ + backlog()); }
   void reuse(http::ChannelPtr idle);
   void write(http::ChannelPtr channel, bool checks_open = false);
@@ -80,9 +82,12 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
   void on_answer_body(std::string_view piece) override { handler_->on_answer_body(piece); }
   void flush_answer() override { handler_->flush_answer(); }
   void on_upstream_drained() override;
+  void on_answer_trailers(http::Head trailers) override;
   void on_answer_end() override;
   void on_upstream_failure(std::string_view cause) override;
   void on_stale() override;
+  void on_declined(std::string body, std::string_view cause) override;
+  void log_failure(std::string_view cause) const;
 
   const std::shared_ptr<Generation>& generation_;
   UpstreamPool* pool_ = nullptr;
@@ -105,12 +110,14 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
   std::unique_ptr<net::Dial> dial_;
   std::size_t targets_tried_ = 0;
   std::size_t target_ = 0;
+  int times_declined_ = 0;
   http::ChannelPtr channel_;
   // Holds the channel after a failure, while it finds out whether the request was delivered.
   http::ChannelPtr failed_;
   UpstreamSlots::Place place_in_queue_;
   UpstreamSlots::Slot slot_;
   http::Head answer_;
+  std::unique_ptr<http::Head> trailers_;
 };
 
 }  // namespace onceguard::gateway

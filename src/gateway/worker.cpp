@@ -4,7 +4,6 @@
 
 #include "api/routing.hpp"
 #include "claims_service/claims_service.hpp"
-#include "http/h1/upstream_connection.hpp"
 #include "net/listener.hpp"
 #include "telemetry/access_log.hpp"
 
@@ -63,14 +62,8 @@ void Worker::reload(ConfigPtr config, history::HistoryPtr history) {
   shared_.budget.set_limit(limits.buffered);
   server_.set_limits(server_limits);
   claims_server_.connections().set_limits(server_limits);
-  const Connector connector = [&loop = loop_, config](const config::Upstream& upstream,
-                                                      http::ChannelCallback callback) {
-    return h1::connect(loop, upstream.endpoint, upstream.tls ? config->upstream_tls : nullptr,
-                       config->limits.connect_timeout, config->limits.header_size,
-                       std::move(callback));
-  };
   generation_ = std::make_shared<Generation>(std::move(config), loop_, claims_, shared_.observer,
-                                             fetcher_, shared_.upstream_slots, connector);
+                                             fetcher_, shared_.upstream_slots);
   generation_->gate.set_history(std::move(history));
   generation_->gate.set_asker(asker_);
   generation_->gate.set_resources(offloader_, shared_.budget);

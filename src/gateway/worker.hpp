@@ -12,6 +12,7 @@
 #include "gateway/generation.hpp"
 #include "http/h1/connection_count.hpp"
 #include "http/h1/server.hpp"
+#include "http/h2/server.hpp"
 #include "net/loop.hpp"
 #include "net/proxied_arrivals.hpp"
 #include "recovery/resolver.hpp"
@@ -37,8 +38,8 @@ struct Shared {
   CpuPool cpu_pool;
 };
 
-// Serves on one loop, with its own clients, upstream connections and store connection. It is the
-// only part of the gateway that names a version of HTTP. Make and use it on that loop's thread.
+// Serves on one loop, with its own clients, upstream connections and store connection. Make and
+// use it on that loop's thread.
 class Worker final : private http::Service {
  public:
   Worker(net::Loop& loop, Shared& shared, ConfigPtr config, history::HistoryPtr history);
@@ -78,7 +79,9 @@ class Worker final : private http::Service {
   CpuPool::Offloader offloader_{shared_.cpu_pool, loop_};
   std::shared_ptr<Generation> generation_;
   h1::Server server_;
+  h2::Server http2_{server_};
   api::Server claims_server_;
+  h2::Server claims_http2_{claims_server_.connections()};
   net::ProxiedArrivals proxied_;
   bool is_shutting_down_ = false;
 };

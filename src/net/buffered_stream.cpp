@@ -75,7 +75,11 @@ void BufferedStream::run(Stage stage) {
   joined_[stage] = false;
   if (!socket_) return;
   if (stage == receiving) return ready_ ? read() : advance_opening();
-  if (stage == sending) return write_more();
+  if (stage == sending) {
+    write_more();
+    if (socket_ && std::exchange(output_is_due_, false)) handler_->on_output_due();
+    return;
+  }
   handler_->on_input();
   if (!may_read_) input_.release_if_empty();
   read_again_if_due();
@@ -136,6 +140,11 @@ void BufferedStream::flush_soon_if_quiet() {
   ONCEGUARD_ASSERT(!output_.empty() && output_.size() <= kept_capacity && !owes_drained_);
   needs_quiet_ = loop_.looks_before_sending = true;
   flush_soon();
+}
+
+void BufferedStream::ask_for_output() {
+  output_is_due_ = true;
+  join(sending);
 }
 
 std::size_t BufferedStream::unsent() const {

@@ -32,6 +32,7 @@ class BufferedStream : public Stream, private Poller::Watcher {
   void flush() final;
   void flush_soon() final;
   void flush_soon_if_quiet() final;
+  void ask_for_output() final;
   std::size_t unsent() const final;
   std::uint64_t sent() const final { return sent_; }
   std::uint64_t taken() final;
@@ -106,6 +107,7 @@ class BufferedStream : public Stream, private Poller::Watcher {
   bool reads_to_the_end_ = false;
   bool input_ended_ = false;
   bool flushing_soon_ = false;
+  bool output_is_due_ = false;
   bool needs_quiet_ = false;
   bool ending_output_ = false;
   bool owes_drained_ = false;

@@ -20,6 +20,8 @@ class Stream {
     virtual void on_input_end() = 0;
     // Output that flush() could not send at once has all gone.
     virtual void on_drained() {}
+    // Follows ask_for_output().
+    virtual void on_output_due() {}
     // The connection is broken, and this is the last call.
     virtual void on_failure(std::string_view cause) = 0;
 
@@ -52,6 +54,9 @@ class Stream {
   // Like flush_soon(), for a small output on an idle connection. If the peer has closed or sent
   // anything by then, the stream fails and leaves output() untouched. One poll checks all streams.
   virtual void flush_soon_if_quiet() = 0;
+  // Has on_output_due called once at the end of this turn of the loop, so that all of the turn's
+  // output can be made then.
+  virtual void ask_for_output() = 0;
   virtual std::size_t unsent() const = 0;
   // All bytes that may have left this machine, or are on their way out.
   virtual std::uint64_t sent() const = 0;

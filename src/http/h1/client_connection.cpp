@@ -17,6 +17,9 @@ constexpr Duration closing_silence{1000};
 // At shutdown, a request that is already on its way still gets served.
 constexpr Duration draining_idle_timeout{200};
 
+// A client that is turned away has this long to show that it speaks HTTP/2.
+constexpr Duration version_timeout{200};
+
 }  // namespace
 
 ClientConnection::ClientConnection(Server& server, net::StreamPtr stream)
@@ -26,7 +29,8 @@ ClientConnection::ClientConnection(Server& server, net::StreamPtr stream)
       parser_(Parser::Kind::request, server.limits_.header_size),
       deadline_(server.loop_, [this] { on_deadline(); }),
       unsent_share_(server.budget_),
-      input_share_(server.budget_) {
+      input_share_(server.budget_),
+      may_be_http2_(server.successor_ != nullptr) {
   stream_->start(*this);
   restart_deadline();
 }
@@ -43,7 +47,33 @@ void ClientConnection::pause_request(bool paused) {
   restart_deadline();
 }
 
+void ClientConnection::find_version() {
+  constexpr std::string_view preface = "PRI * HTTP/2.0\r\n";
+  const std::string_view input = stream_->input();
+  if (stream_->chose_http2() || input.starts_with(preface)) return hand_over();
+  if (preface.starts_with(input)) {
+    if (state_ == State::idle && !turned_away_) enter(State::head);
+    return;
+  }
+  may_be_http2_ = false;
+  turned_away_ ? refuse(*turned_away_) : read_requests();
+}
+
+void ClientConnection::hand_over() {
+  state_ = State::closed;
+  deadline_.clear();
+  server_.successor_->add(std::move(stream_), std::move(ticket_), turned_away_);
+  server_.retire(*this);
+}
+
+void ClientConnection::turn_away(http::Fault why) {
+  if (!may_be_http2_) return refuse(why);
+  turned_away_ = why;
+  deadline_.set(version_timeout);
+}
+
 void ClientConnection::on_input() {
+  if (may_be_http2_) return find_version();
   if (state_ != State::closing) return read_requests();
   stream_->consume(stream_->input().size());
   if (stream_->unsent() == 0) restart_deadline();
@@ -55,6 +85,8 @@ void ClientConnection::on_input_end() {
     if (stream_->unsent() == 0) close();
   } else if (state_ == State::answering || state_ == State::tunnel) {
     held_handler()->on_client_silent();
+  } else if (turned_away_) {
+    refuse(*turned_away_);
   } else {
     read_requests();
   }
@@ -171,6 +203,8 @@ void ClientConnection::on_starved() {
 void ClientConnection::enter(State state) {
   state_ = state;
   if (state == State::closing) {
+    may_be_http2_ = false;
+    turned_away_.reset();
     discard_until_ = Clock::now() + server_.limits_.body_timeout;
     stream_->consume(stream_->input().size());
     input_share_.set(0);
@@ -208,6 +242,7 @@ void ClientConnection::on_deadline() {
   if (taken_at_deadline_) {
     return stream_->taken() > *taken_at_deadline_ ? restart_deadline() : close();
   }
+  if (turned_away_) return refuse(*turned_away_);
   if (state_ == State::head || state_ == State::body) return refuse(http::Fault::too_slow);
   state_ == State::idle && !server_.draining_ ? enter(State::closing) : close();
 }

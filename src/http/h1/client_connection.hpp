@@ -58,6 +58,9 @@ class ClientConnection final : public http::IncomingStream, private net::Stream:
   // A call may detach the handler, which must outlive that call.
   std::shared_ptr<http::RequestHandler> held_handler() const { return handler_; }
 
+  void find_version();
+  void hand_over();
+  void turn_away(http::Fault why);
   void read_requests();
   bool read_step();
   void begin_request();
@@ -110,6 +113,9 @@ class ClientConnection final : public http::IncomingStream, private net::Stream:
   std::optional<std::uint64_t> taken_at_deadline_;
   // While closing: until when the rest of an unread request is discarded.
   TimePoint discard_until_;
+  // Set while a refusal waits to learn the client's version.
+  std::optional<http::Fault> turned_away_;
+  bool may_be_http2_;
   bool reading_ = false;
   bool paused_ = false;
   bool input_ended_ = false;

@@ -47,16 +47,16 @@ bool may_tunnel(http::Headers headers) {
 }  // namespace
 
 std::string_view normalise_request(http::Head& head) {
-  const bool is_http11 = head.version == "1.1";
+  const bool is_http10 = head.version == "1.0";
   int hosts = 0;
   for (const http::Header& header : head.headers) {
     if (is_host_header(header) && (++hosts > 1 || !is_authority(header.value))) return "bad Host";
-    if (is_http11 && head.has_body && iequals(header.name, "Expect"))
+    if (!is_http10 && head.has_body && iequals(header.name, "Expect"))
       head.expects_continue |= http::has_token({&header, 1}, "Expect", "100-continue");
-    head.wants_tunnel |= is_http11 && !head.has_body && iequals(header.name, "Upgrade");
+    head.wants_tunnel |= !is_http10 && !head.has_body && iequals(header.name, "Upgrade");
   }
   head.wants_tunnel = head.wants_tunnel && may_tunnel(head.headers);
-  if (hosts == 0 && is_http11) return "no Host";
+  if (hosts == 0 && !is_http10) return "no Host";
   if (head.method == "CONNECT") return "CONNECT is not served";
   // Servers differ on where a path with '#' ends, which could get it around its route.
   if (head.target.find('#') != std::string_view::npos) return "# in the target";

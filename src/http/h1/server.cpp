@@ -9,22 +9,27 @@ Server::Server(net::Loop& loop, http::Service& service, Budget& budget)
 
 Server::~Server() = default;
 
-ClientConnection& Server::add(net::StreamPtr stream, std::shared_ptr<void> ticket) {
+ClientConnection& Server::make_connection(net::StreamPtr stream) {
   auto connection = std::make_unique<ClientConnection>(*this, std::move(stream));
   ClientConnection* const key = connection.get();
-  key->ticket_ = std::move(ticket);
   connections_.emplace(key, std::move(connection));
   return *key;
 }
 
+void Server::add(net::StreamPtr stream, std::shared_ptr<void> ticket) {
+  if (successor_ != nullptr) stream->offer_http2();
+  make_connection(std::move(stream)).ticket_ = std::move(ticket);
+}
+
 void Server::turn_away(net::StreamPtr stream, http::Fault why) {
-  add(std::move(stream), nullptr).refuse(why);
+  make_connection(std::move(stream)).turn_away(why);
 }
 
 void Server::drain() {
   stop_keep_alive();
   draining_ = true;
   for (const auto& [connection, owner] : connections_) connection->drain();
+  if (successor_ != nullptr) successor_->drain();
 }
 
 // The connection is destroyed later, because its methods may still be on the stack.
