@@ -13,7 +13,8 @@ SUFFIXES = ("java", "xml", "yml", "sql")
                                   "recipes/spring-listeners.zh-CN.md", "reference/packages.md"])
 def test_code_is_quoted_from_a_tested_file(page):
     sources = [unindented(path.read_text())
-               for folder in ("examples/spring", "tests/java", "tests/java-brokers")
+               for folder in ("examples/spring", "tests/java", "tests/java-brokers",
+                              "tests/java-hosts")
                for suffix in SUFFIXES for path in (ROOT / folder).rglob(f"*.{suffix}")]
     blocks = [code for language, code in BLOCK.findall((ROOT / "docs" / page).read_text())
               if language in SUFFIXES]

@@ -7,7 +7,7 @@
     <version>0.2.0</version>
   </parent>
   <artifactId>onceguard-client</artifactId>
-  <description>Runs work once per key through onceguard's claims service</description>
+  <description>Runs work once per key on a store of its own, or through onceguard's claims service</description>
 
   <dependencies>
     <dependency>

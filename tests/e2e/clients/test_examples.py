@@ -10,7 +10,7 @@ from client import send
 from rig import ROOT, Redis
 from sql_servers import PostgresServer
 from waiting import at_once, free_port, is_listening, wait_for
-from workers import INSTALLED, JAVA, TOKEN, lines_of
+from workers import INSTALLED, JAVA, TOKEN, Service, lines_of
 
 PYTHON_EXAMPLES = {"PYTHONPATH": str(INSTALLED / "examples/python")}
 
@@ -25,7 +25,7 @@ def post(port, target, body, headers=None):
                 {"Content-Type": "application/json"} | (headers or {}))
 
 
-def test_the_spring_application_on_two_instances(service):
+def test_the_spring_application_in_the_process_and_on_the_service(rig):
     ports = [free_port(), free_port()]
 
     def submit(number, body, user="ada", language="zh-CN"):
@@ -33,16 +33,18 @@ def test_the_spring_application_on_two_instances(service):
         return post(ports[number % 2], "/order/submit", body, headers).json()
 
     def health():
-        return send(ports[0], "GET", "/actuator/health").json()["status"]
+        return [send(port, "GET", "/actuator/health").json()["status"] for port in ports]
 
     with PostgresServer() as database:
         database.execute((INSTALLED / "examples/spring/schema.sql").read_text())
-        instances = [service.spawn(
+        service = Service(rig, database.url + "?timeout=30s")
+        on_service = ["--onceguard.store=", f"--onceguard.url={service.url}",
+                      f"--onceguard.token={TOKEN}", "--onceguard.timeout=30s"]
+        instances = [rig.spawn(
             *JAVA, "-jar", INSTALLED / "examples/spring/target/orders.jar", f"--server.port={port}",
             f"--spring.datasource.url=jdbc:postgresql://127.0.0.1:{database.port}/postgres",
-            f"--onceguard.url={service.url}", "--orders.report-cron=* * * * * *",
-            "--onceguard.timeout=30s",
-            env={"CLAIMS_TOKEN": TOKEN, "ONCEGUARD_CLAIMS_TOKEN": ""}) for port in ports]
+            "--orders.report-cron=* * * * * *", *way)
+            for port, way in zip(ports, [on_service, ["--onceguard.store=datasource?timeout=30s"]])]
         for instance, port in zip(instances, ports):
             wait_for_server(instance, port)
 
@@ -74,9 +76,9 @@ def test_the_spring_application_on_two_instances(service):
         wait_for(lambda: min(map(scheduled, ports)) >= 4 and reports() >= 4, "both to be scheduled")
         assert database.execute("SELECT count(*) - count(DISTINCT record) FROM reports") == "0"
 
-        assert health() == "UP"
+        assert health() == ["UP", "UP"]
         service.kill()
-        assert health() == "DOWN"
+        assert health() == ["DOWN", "UP"]
         assert "未被处理" in submit(0, tea, user="eve")["msg"]
         assert database.execute("SELECT count(*) FROM orders") == "3"
         for instance in instances:

@@ -1,6 +1,5 @@
 onceguard:
-  url: http://127.0.0.1:8082
-  token: ${CLAIMS_TOKEN:}
+  store: datasource
 
 server.address: 127.0.0.1
 spring:

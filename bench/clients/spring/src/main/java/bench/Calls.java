@@ -26,7 +26,10 @@ import org.springframework.util.DigestUtils;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 
-/** Times the starter beside a plain SET NX aspect. main.py describes the output. */
+/**
+ * Times the starter beside a plain SET NX aspect; main.py describes the output. With a store's URL after the number of
+ * calls, it measures {@link Memory} instead.
+ */
 @SpringBootApplication
 public class Calls {
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -83,6 +86,10 @@ public class Calls {
 
     public static void main(String[] arguments) throws Exception {
         int calls = Integer.parseInt(arguments[0]);
+        if (arguments.length > 1) {
+            Memory.measure(arguments[1], calls);
+            return;
+        }
         MockHttpServletRequest request = new MockHttpServletRequest("POST", "/orders");
         request.addHeader("Authorization", "Bearer ada");
         RequestContextHolder.setRequestAttributes(new ServletRequestAttributes(request));

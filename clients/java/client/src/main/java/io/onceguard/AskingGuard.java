@@ -42,12 +42,16 @@ public final class AskingGuard {
      * transaction commit without {@link AttemptTable#record(Connection, Attempt, Object, Type)}.
      */
     public Decision claimForFramework(Key key) {
-        return new Claim(guard, key, table).decide();
+        return new Claim(guard, key, null, table, null).decide();
+    }
+
+    private <T, E extends Throwable> T runAs(Key key, Type type, SqlWork<T, E> work) throws E, SQLException {
+        return run(claimForFramework(key), table, type, work);
     }
 
     @SuppressWarnings("unchecked")
-    private <T, E extends Throwable> T runAs(Key key, Type type, SqlWork<T, E> work) throws E, SQLException {
-        Decision decision = claimForFramework(key);
+    static <T, E extends Throwable> T run(Decision decision, AttemptTable table, Type type, SqlWork<T, E> work)
+            throws E, SQLException {
         if (decision instanceof Done done) {
             return (T) done.result(type);
         }

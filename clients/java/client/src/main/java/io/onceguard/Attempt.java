@@ -1,40 +1,37 @@
 package io.onceguard;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.lang.reflect.Type;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
 
 /** The right to run a key's work. Its lease is renewed until it is ended, and only the first ending counts. */
 public final class Attempt implements Decision {
     private static final ThreadLocal<Attempt> CURRENT = new ThreadLocal<>();
 
-    private final JsonNode grant;
-    private final String group;
+    private final Claim claim;
+    private final Reply grant;
     private final Duration lease;
     private final Onceguard client;
-    private final Predicate<Throwable> releases;
+    /** Null unless this is a call with steps. */
+    private final Steps steps;
     private final Attempt enclosing = CURRENT.get();
     private final CompletableFuture<Void> lost = new CompletableFuture<>();
     private final CompletableFuture<Void> ended = new CompletableFuture<>();
     private final AtomicBoolean isEnding = new AtomicBoolean();
     private volatile long renewedAt;
-    private volatile String chosenStep;
+    private volatile EndingKind chosenEnding;
     private volatile Throwable innerError;
 
     /** The lease is counted from {@code askedAt}, since the grant may have been on its way for long. */
-    Attempt(JsonNode grant, long askedAt, String group, Onceguard client, Predicate<Throwable> releases) {
+    Attempt(Claim claim, Reply grant, long askedAt) {
+        this.claim = claim;
         this.grant = grant;
-        this.lease = Duration.ofMillis(grant.path("lease_ms").asLong());
-        this.renewedAt = askedAt;
-        this.group = group;
-        this.client = client;
-        this.releases = releases;
+        lease = Duration.ofMillis(grant.body().path("lease_ms").asLong());
+        renewedAt = askedAt;
+        client = claim.guard.client;
+        steps = claim.guard.stepRunner == null ? null : new Steps(this);
     }
 
     /** The attempt of the innermost guarded work that runs on this thread. */
@@ -48,16 +45,31 @@ public final class Attempt implements Decision {
 
     /** No other attempt ever has it. */
     public String id() {
-        return grant.path("attempt_id").asText();
+        return grant.text("attempt_id");
     }
 
     /** Above 1, an earlier attempt may have done the work. */
     public int number() {
-        return grant.path("attempt").asInt();
+        return grant.body().path("attempt").asInt();
     }
 
     public String recordId() {
-        return grant.path("id").asText();
+        return grant.text("id");
+    }
+
+    /** The work's key. That of a step is 32 hex digits, the same for all its attempts, for an Idempotency-Key. */
+    public String key() {
+        return claim.keyIn(grant);
+    }
+
+    /** A step of this call, which may run on any thread. Its name has 1 to 128 bytes, and is stored. */
+    public Step step(String name) {
+        if (steps == null) {
+            throw new IllegalStateException("the step " + name + (claim.step != null ? " is inside another step"
+                : " needs a call with steps: use Guard.steps() or @Once(steps = true)"));
+        }
+        Key.requireUnicode(name);
+        return new Step(steps, name, claim.guard.forStep(), claim.key, claim.guard.stepRunner);
     }
 
     /** Whether the lease has run out or was taken over. */
@@ -65,14 +77,14 @@ public final class Attempt implements Decision {
         return lost.isDone();
     }
 
-    /** Throws LeaseLostException if the lease is lost. Call it between the steps of long work. */
+    /** Throws LeaseLostException if the lease is lost. Call it now and then in long work. */
     public void check() {
         if (isLost()) {
             throw new LeaseLostException(recordId());
         }
     }
 
-    /** The action runs when the lease is lost, on the thread that renews all leases. It must not block. */
+    /** The action runs when the lease is lost, on a thread that serves all leases. It must not block. */
     public void onLost(Runnable action) {
         lost.thenRun(action);
     }
@@ -84,12 +96,12 @@ public final class Attempt implements Decision {
 
     /** Says that the work had no effect. The key is freed when it ends, however it ends. */
     public void release() {
-        chosenStep = "release";
+        chosenEnding = EndingKind.RELEASE;
     }
 
     /** Says that nobody knows the effect. The key is held when it ends, however it ends. */
     public void hold() {
-        chosenStep = "abandon";
+        chosenEnding = EndingKind.ABANDON;
     }
 
     /**
@@ -98,11 +110,11 @@ public final class Attempt implements Decision {
      * @throws RefusedException if it may not be; the attempt has then ended as not started
      */
     public void confirm() {
-        boolean isOusted = isEnding.get()
-            || isStale() && !client.leases().renew(List.of(this), client.timeout()).isEmpty();
-        if (isOusted || hasRunOut() || isLost()) {
-            end("not-started", null, null, client.endings()::writeLater);
-            throw new RefusedException(isOusted ? Outcome.IN_FLIGHT : Outcome.STORE_UNAVAILABLE,
+        Claims.Standing standing = isEnding() ? Claims.Standing.OUSTED : client.claims().confirm(this);
+        if (standing != Claims.Standing.OWNER || isLost()) {
+            end(EndingKind.NOT_STARTED, null, null, false);
+            throw new RefusedException(
+                standing == Claims.Standing.OUSTED ? Outcome.IN_FLIGHT : Outcome.STORE_UNAVAILABLE,
                 "The claim ran out before its work began.", recordId(), null, null);
         }
     }
@@ -114,7 +126,7 @@ public final class Attempt implements Decision {
         try {
             return work.run(this);
         } catch (Throwable error) {
-            tellEnclosing(error);
+            noteFailure(error);
             throw error;
         } finally {
             CURRENT.set(outer);
@@ -128,12 +140,12 @@ public final class Attempt implements Decision {
 
     /** Whether the error says that the work had no effect. */
     public boolean isFreedBy(Throwable error) {
-        return error instanceof NoEffect && !isFromInnerCall(error) || releases.test(error);
+        return error instanceof NoEffect && !isFromInnerCall(error) || claim.guard.releases.test(error);
     }
 
     /** Ends the attempt: the work happened. The result is kept only if it can be replayed equal as that type. */
     public void complete(Object result, Type type) {
-        completeWith(chosenStep == null ? storable(result, type) : null);
+        completion(result, type).run();
     }
 
     /** Ends the attempt: the work happened, and has no result that could be replayed. */
@@ -154,52 +166,85 @@ public final class Attempt implements Decision {
 
     /** Ends the attempt. An uncertain failure holds the key, and another frees it. The error may be null. */
     public void fail(Throwable error, boolean isUncertain) {
-        tellEnclosing(error);
-        end(isUncertain ? "abandon" : "release", null,
-            error == null ? "its transaction did not commit" : error.getClass().getName(), client.endings()::write);
+        noteFailure(error);
+        end(isUncertain ? EndingKind.ABANDON : EndingKind.RELEASE, null,
+            error == null ? "its transaction did not commit" : error.getClass().getName(), true);
     }
 
     /** Ends the attempt: the work never began, so the key is as it was before the claim. */
     public void notStarted() {
-        end("not-started", null, null, client.endings()::write);
+        noteFailure(null);
+        end(EndingKind.NOT_STARTED, null, null, true);
+    }
+
+    /** Takes the result as it is now, since the work that follows may change it before its transaction commits. */
+    Runnable completion(Object result, Type type) {
+        String json = chosenEnding == null ? storable(result, type) : null;
+        return () -> completeWith(json);
     }
 
     void completeWith(String json) {
-        end("complete", json, null, client.endings()::write);
+        end(EndingKind.COMPLETE, json, null, true);
     }
 
-    /** Returns null for a result that cannot be kept. The work is done all the same. */
+    /** Returns null for a result that cannot be kept. */
     String storable(Object result, Type type) {
-        try {
-            return Results.write(client.codec(), result, type);
-        } catch (Results.NotKept why) {
-            Log.warn("result not kept", recordId(), why.getMessage());
-            return null;
-        }
+        return Results.writeOrLog(client.codec(), result, type, recordId());
     }
 
-    private void end(String step, String result, String cause, Consumer<Ending> writer) {
+    private void end(EndingKind natural, String result, String cause, boolean waits) {
         if (!isEnding.compareAndSet(false, true)) {
             return;
         }
-        client.leases().drop(this);
-        String chosen = chosenStep;
-        String last = chosen == null ? step : chosen;
-        if (last.equals("abandon")) {
-            Log.warn("key held", recordId(), "group " + group + ", " + (chosen == null ? cause : "hold() was called"));
+        EndingKind chosen = chosenEnding;
+        EndingKind kind = chosen == null ? natural : chosen;
+        // Once a step may have had its effect, the key stands for that work. The next call takes it up again.
+        if (kind == EndingKind.RELEASE && steps != null && !steps.hadNoEffect()) {
+            kind = EndingKind.ABANDON;
         }
-        writer.accept(Ending.of(this, last, chosen == null ? result : null));
+        if (kind == EndingKind.ABANDON && steps == null) {
+            Log.warn("key held", recordId(), claim.describe() + ", " + (chosen == null ? cause : "hold() was called"));
+        }
+        if (claim.step != null && number() == 1 && (kind == EndingKind.RELEASE || kind == EndingKind.NOT_STARTED)) {
+            claim.step.hadNoEffect();
+        }
+        if (waits) {
+            client.claims().end(this, kind, chosen == null ? result : null);
+        } else {
+            client.claims().endLater(this, kind);
+        }
         ended.complete(null);
     }
 
-    private void tellEnclosing(Throwable error) {
-        if (enclosing != null && error != null) {
+    /** A step's error does speak for its call, which knows what its other steps did. */
+    private void noteFailure(Throwable error) {
+        if (claim.step != null) {
+            claim.step.threw();
+        } else if (enclosing != null && error != null) {
             enclosing.innerError = error;
         }
     }
 
+    /** Whether this thread is in the work of one of the call's steps. */
+    static boolean isInStepOf(Attempt call) {
+        for (Attempt attempt = CURRENT.get(); attempt != null; attempt = attempt.enclosing) {
+            if (attempt.claim.step != null && attempt.claim.step.call() == call) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    boolean isEnding() {
+        return isEnding.get();
+    }
+
+    String owner() {
+        return grant.text("owner");
+    }
+
     ObjectNode identity() {
-        return Transport.object().put("id", recordId()).put("owner", grant.path("owner").asText());
+        return Json.object().put("id", recordId()).put("owner", owner());
     }
 
     Duration renewalInterval() {
@@ -210,7 +255,7 @@ public final class Attempt implements Decision {
         return Leases.hasPassed(renewalInterval(), renewedAt);
     }
 
-    private boolean isStale() {
+    boolean isStale() {
         return Leases.hasPassed(lease.dividedBy(2), renewedAt);
     }
 
@@ -224,7 +269,7 @@ public final class Attempt implements Decision {
 
     void lose() {
         if (lost.complete(null)) {
-            Log.warn("lease lost", recordId(), "group " + group);
+            Log.warn("lease lost", recordId(), claim.describe());
         }
     }
 }

@@ -7,18 +7,24 @@ public final class Done implements Decision {
     private final String recordId;
     private final String json;
     private final Codec codec;
+    private final String step;
 
-    Done(String recordId, String json, Codec codec) {
+    /** The JSON and the step's name may be null. */
+    Done(String recordId, String json, Codec codec, String step) {
         this.recordId = recordId;
         this.json = json;
         this.codec = codec;
+        this.step = step;
     }
 
     public String recordId() {
         return recordId;
     }
 
-    /** @throws RefusedException with RESULT_NOT_KEPT if there is no result that the type can hold */
+    /**
+     * @throws RefusedException with RESULT_NOT_KEPT if there is no result that the type can hold
+     * @throws StepResultNotKeptException in its place, for a step
+     */
     public Object result(Type type) {
         if (type == void.class || type == Void.class) {
             return null;
@@ -34,7 +40,11 @@ public final class Done implements Decision {
         }
     }
 
-    private RefusedException notKept(String why, Throwable cause) {
+    private OnceguardException notKept(String why, Throwable cause) {
+        if (step != null) {
+            return new StepResultNotKeptException(
+                "The step " + step + " (" + recordId + ") is done, but its result " + why + ".", cause);
+        }
         String message = "The work is done, but its result " + why + ".";
         return new RefusedException(Outcome.RESULT_NOT_KEPT, message, recordId, null, cause);
     }

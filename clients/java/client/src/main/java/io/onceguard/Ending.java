@@ -11,8 +11,8 @@ import com.fasterxml.jackson.databind.util.RawValue;
 record Ending(ObjectNode body, Attempt attempt, int size, long since) {
     private static final int SIZE_WITHOUT_RESULT = 512;
 
-    static Ending of(Attempt attempt, String step, String result) {
-        ObjectNode body = attempt.identity().put("ending", step);
+    static Ending of(Attempt attempt, EndingKind kind, String result) {
+        ObjectNode body = attempt.identity().put("ending", kind.code());
         if (result != null) {
             body.putRawValue("result", new RawValue(result));
         }
@@ -21,7 +21,7 @@ record Ending(ObjectNode body, Attempt attempt, int size, long since) {
     }
 
     static Ending withdrawal(ObjectNode claim) {
-        ObjectNode body = Transport.object().put("ending", "withdraw").set("claim", claim);
+        ObjectNode body = Json.object().put("ending", "withdraw").set("claim", claim);
         return new Ending(body, null, Results.sizeOf(body.toString()), System.nanoTime());
     }
 

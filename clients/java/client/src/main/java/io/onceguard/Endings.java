@@ -82,10 +82,10 @@ final class Endings {
 
     /** Returns those that are worth another try. */
     private List<Ending> send(List<Ending> batch) {
-        ObjectNode request = Transport.object();
+        ObjectNode request = Json.object();
         ArrayNode list = request.putArray("endings");
         batch.forEach(ending -> list.add(ending.body()));
-        Transport.Reply reply;
+        Reply reply;
         try {
             reply = transport.post("/endings", request, timeout);
         } catch (RefusedException unavailable) {

@@ -1,6 +1,6 @@
 package io.onceguard;
 
-/** The service rejected the claim's key, labels or terms. The same claim will never be granted. */
+/** The claim's key, labels or terms are not valid. The same claim will never be granted. */
 public class InvalidClaimException extends OnceguardException {
     private static final long serialVersionUID = 1;
 

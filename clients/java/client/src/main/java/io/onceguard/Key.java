@@ -14,11 +14,15 @@ import java.util.Objects;
 public record Key(String value, String fingerprint, Map<String, String> labels) {
     public Key {
         Objects.requireNonNull(value, "key");
-        // Half a surrogate pair would be sent as "?", and two different texts would become one.
-        if (!StandardCharsets.UTF_8.newEncoder().canEncode(value + " " + fingerprint)) {
-            throw new IllegalArgumentException("a key or fingerprint must be valid Unicode");
-        }
+        requireUnicode(value + " " + fingerprint);
         labels = Map.copyOf(labels);
+    }
+
+    /** Half a surrogate pair would be sent as "?", and two different texts would become one. */
+    static void requireUnicode(String text) {
+        if (!StandardCharsets.UTF_8.newEncoder().canEncode(text)) {
+            throw new IllegalArgumentException("a key, a fingerprint or a step's name must be valid Unicode");
+        }
     }
 
     public static Key of(String value) {

@@ -47,7 +47,7 @@ final class Leases {
 
     /** Returns the attempts that no longer own their keys. */
     List<Attempt> renew(List<Attempt> attempts, Duration patience) {
-        ObjectNode request = Transport.object();
+        ObjectNode request = Json.object();
         ArrayNode claims = request.putArray("claims");
         attempts.forEach(attempt -> claims.add(attempt.identity()));
         long sentAt = System.nanoTime();

@@ -16,7 +16,7 @@ public enum Outcome {
     OUTCOME_UNKNOWN,
     /** The key was used with another fingerprint. */
     KEY_REUSED,
-    /** The service or its store cannot be reached. */
+    /** The store or the claims service cannot be reached. */
     STORE_UNAVAILABLE;
 
     /** The name that the service, its logs and its metrics use. */

@@ -33,8 +33,18 @@ final class Results {
         return sizeOf(json) <= LARGEST;
     }
 
+    /** Returns null for a result that cannot be kept. The work is done all the same. */
+    static String writeOrLog(Codec codec, Object result, Type type, String recordId) {
+        try {
+            return write(codec, result, type);
+        } catch (NotKept why) {
+            Log.warn("result not kept", recordId, why.getMessage());
+            return null;
+        }
+    }
+
     /** Rehearses the replay while the result is still at hand to compare it with. */
-    static String write(Codec codec, Object result, Type type) throws NotKept {
+    private static String write(Codec codec, Object result, Type type) throws NotKept {
         if (result == null) {
             return "null";
         }
@@ -43,7 +53,7 @@ final class Results {
             if (!fits(json)) {
                 throw new NotKept("it is over 1 MiB", null);
             }
-            String difference = Difference.between(result, read(codec, Transport.asDelivered(json), type));
+            String difference = Difference.between(result, read(codec, Json.asDelivered(json), type));
             if (difference != null) {
                 throw new NotKept(difference, null);
             }
@@ -73,7 +83,7 @@ final class Results {
 
     private static Map<String, String> factsOf(String json) throws IOException {
         Map<String, String> facts = new LinkedHashMap<>();
-        collect(Transport.parse(json), "", Difference.ROOT, facts);
+        collect(Json.parse(json), "", Difference.ROOT, facts);
         return facts;
     }
 

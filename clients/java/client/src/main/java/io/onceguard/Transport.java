@@ -1,10 +1,5 @@
 package io.onceguard;
 
-import com.fasterxml.jackson.databind.DeserializationFeature;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.json.JsonMapper;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -14,30 +9,22 @@ import java.net.http.HttpConnectTimeoutException;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpTimeoutException;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLHandshakeException;
 
 /** JSON over HTTP. No answer, or a 5xx, is a RefusedException. */
 final class Transport {
-    record Reply(int status, JsonNode body, Duration retryAfter) {
-        String text(String field) {
-            return body.path(field).textValue();
-        }
-    }
-
     static final int LARGEST_BATCH = 1000;
-
-    // A result's decimals must pass through unchanged.
-    private static final ObjectMapper JSON = JsonMapper.builder().nodeFactory(new JsonNodeFactory(true))
-        .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS).build();
 
     private final String base;
     private final String token;
     private final HttpClient http;
+    private final String unreachable;
 
-    Transport(String url, String token, SSLContext tls) {
+    /** {@code unreachable} is the message for a service that does not answer. */
+    Transport(String url, String token, SSLContext tls, String unreachable) {
+        this.unreachable = unreachable;
         this.base = url.strip().replaceAll("/+$", "");
         this.token = token == null ? "" : token.strip();
         if (!base.matches("(?i)https?://.+") || URI.create(base).getHost() == null) {
@@ -51,19 +38,6 @@ final class Transport {
         HttpClient.Builder builder = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY).executor(Runnable::run);
         this.http = (tls == null ? builder : builder.sslContext(tls)).build();
-    }
-
-    static ObjectNode object() {
-        return JSON.createObjectNode();
-    }
-
-    /** A result as a later caller will receive it. */
-    static String asDelivered(String json) throws IOException {
-        return JSON.readTree(json.getBytes(StandardCharsets.UTF_8)).toString();
-    }
-
-    static JsonNode parse(String json) throws IOException {
-        return JSON.readTree(json);
     }
 
     /** Whether the connection broke, as one does that the service closed while it was idle. */
@@ -116,18 +90,18 @@ final class Transport {
         }
     }
 
-    private static Reply read(HttpResponse<byte[]> response) {
+    private Reply read(HttpResponse<byte[]> response) {
         boolean isJson = response.headers().firstValue("Content-Type").orElse("").contains("json");
         Duration retryAfter = response.headers().firstValue("Retry-After").filter(text -> text.matches("\\d{1,9}"))
             .map(text -> Duration.ofSeconds(Long.parseLong(text))).orElse(null);
         Reply reply;
         try {
-            reply = new Reply(response.statusCode(), isJson ? JSON.readTree(response.body()) : object(), retryAfter);
+            reply = new Reply(response.statusCode(), isJson ? Json.parse(response.body()) : Json.object(), retryAfter);
         } catch (IOException error) {
             throw unavailable(error);
         }
         if (reply.status() >= 500) {
-            String detail = reply.body().path("detail").asText("onceguard answered " + reply.status());
+            String detail = reply.explanation();
             // Any other comes from a proxy, which cannot know what the service did.
             boolean isOwn = Outcome.STORE_UNAVAILABLE.code().equals(reply.text("code"));
             throw new RefusedException(Outcome.STORE_UNAVAILABLE, detail, reply.text("id"), retryAfter,
@@ -136,7 +110,7 @@ final class Transport {
         return reply;
     }
 
-    private static RefusedException unavailable(Exception cause) {
-        return new RefusedException(Outcome.STORE_UNAVAILABLE, "onceguard cannot be reached.", null, null, cause);
+    private RefusedException unavailable(Exception cause) {
+        return new RefusedException(Outcome.STORE_UNAVAILABLE, unreachable, null, null, cause);
     }
 }

@@ -6,14 +6,13 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import io.onceguard.Onceguard;
 import io.onceguard.Outcome;
 import io.onceguard.RefusedException;
-import io.onceguard.testing.OnceguardServer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.time.Duration;
+import java.util.UUID;
 import java.util.logging.Handler;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -25,10 +24,10 @@ import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 
-/** Boot applications on one real onceguard. */
+/** Boot applications on one store, which each opens in this process. */
 final class Applications {
-    static final OnceguardServer SERVER = OnceguardServer.start();
-    static final Onceguard CLIENT = Onceguard.builder().url(SERVER.url()).timeout(Duration.ofSeconds(30)).build();
+    static final String STORE = "sqlite:target/records-" + UUID.randomUUID() + ".db?timeout=30s";
+    static final Onceguard CLIENT = Onceguard.builder().store(STORE).build();
     private static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
     @EnableAutoConfiguration
@@ -44,7 +43,7 @@ final class Applications {
 
     static SpringApplicationBuilder builder(WebApplicationType type, Class<?>... beans) {
         return new SpringApplicationBuilder(Base.class).sources(beans).web(type)
-            .properties("onceguard.url=" + SERVER.url(), "onceguard.timeout=30s")
+            .properties("onceguard.store=" + STORE)
             .properties("server.address=127.0.0.1", "server.port=0")
             .properties("logging.level.root=off", "spring.main.banner-mode=off")
             // Boot 3 would make a reactive database, and then no data source.

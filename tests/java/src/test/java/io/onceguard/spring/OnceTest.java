@@ -272,8 +272,8 @@ class OnceTest {
 
     @Test
     void thePlainClientNeedsNoSpring() {
-        String url = Applications.SERVER.url();
-        try (Onceguard client = Onceguard.builder().url(url).build()) {
+        String store = Applications.STORE;
+        try (Onceguard client = Onceguard.builder().store(store).build()) {
             Guard billing = client.guard("billing").window(Duration.ofDays(7));
             int receipt = billing.run("A-1", Integer.class, attempt -> charge());
             assertEquals(receipt, billing.run("A-1", Integer.class, attempt -> charge()));

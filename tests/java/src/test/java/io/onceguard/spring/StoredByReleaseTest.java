@@ -127,7 +127,7 @@ class StoredByReleaseTest {
                 return json;
             }
         };
-        try (Onceguard client = Onceguard.builder().url(Applications.SERVER.url()).codec(raw).build()) {
+        try (Onceguard client = Onceguard.builder().store(Applications.STORE).codec(raw).build()) {
             client.guard(group).run(key, String.class, attempt -> json);
         }
     }

@@ -1,6 +1,7 @@
 package io.onceguard.spring;
 
 import io.onceguard.Attempt;
+import io.onceguard.Work;
 import io.onceguard.spring.WorkEnd.Fate;
 import io.onceguard.spring.WorkEnd.Response;
 import java.lang.System.Logger.Level;
@@ -10,6 +11,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.springframework.aop.ProxyMethodInvocation;
@@ -28,6 +30,7 @@ final class GuardedCall {
 
     final GuardedMethod method;
     final Attempt attempt;
+    private final BiConsumer<Attempt, WorkEnd> settlement;
     private final GuardedCall enclosing = RUNNING.get();
     private volatile boolean hasBegun;
     private volatile boolean hasReturned;
@@ -39,8 +42,13 @@ final class GuardedCall {
     private volatile CompletableFuture<Fate> transaction = CompletableFuture.completedFuture(Fate.NONE);
 
     GuardedCall(GuardedMethod method, Attempt attempt) {
+        this(method, attempt, method::settle);
+    }
+
+    GuardedCall(GuardedMethod method, Attempt attempt, BiConsumer<Attempt, WorkEnd> settlement) {
         this.method = method;
         this.attempt = attempt;
+        this.settlement = settlement;
     }
 
     static CustomizableThreadFactory daemons(String prefix) {
@@ -92,6 +100,19 @@ final class GuardedCall {
         return ended;
     }
 
+    /** For a step that the method gives as a lambda. It has no proxy, but ends by the method's rules. */
+    void runLambda(Work<?, Throwable> work) throws Throwable {
+        begin(null);
+        try {
+            returned(asRunning(work));
+        } catch (Throwable error) {
+            threw(error);
+            end(null, error);
+            throw error;
+        }
+        end(returned, null);
+    }
+
     /** Goes down the rest of the chain. */
     Object proceed(MethodInvocation invocation) throws Throwable {
         ((ProxyMethodInvocation) invocation).setUserAttribute(ATTRIBUTE, this);
@@ -112,20 +133,16 @@ final class GuardedCall {
     }
 
     private Object runMethod(MethodInvocation invocation, AttemptRow row) throws Throwable {
-        begin(invocation.getArguments());
-        GuardedCall outer = RUNNING.get();
-        RUNNING.set(this);
+        begin(method.responseAt < 0 ? null : invocation.getArguments()[method.responseAt]);
         Object result;
         try {
-            result = attempt.call(current -> invocation.proceed());
+            result = asRunning(current -> invocation.proceed());
         } catch (Throwable error) {
             threw(error);
             if (row != null) {
                 row.writeAfter(error, attempt);
             }
             throw error;
-        } finally {
-            RUNNING.set(outer);
         }
         if (result == null || method.shape == Shape.VALUE) {
             if (row != null) {
@@ -148,9 +165,20 @@ final class GuardedCall {
         return pending;
     }
 
-    private void begin(Object[] arguments) {
-        if (!hasBegun && method.responseAt >= 0 && arguments[method.responseAt] != null) {
-            response = WebAnswers.watch(arguments[method.responseAt]);
+    private Object asRunning(Work<?, Throwable> work) throws Throwable {
+        GuardedCall outer = RUNNING.get();
+        RUNNING.set(this);
+        try {
+            return attempt.call(work);
+        } finally {
+            RUNNING.set(outer);
+        }
+    }
+
+    /** The HTTP response may be null. */
+    private void begin(Object httpResponse) {
+        if (!hasBegun && httpResponse != null) {
+            response = WebAnswers.watch(httpResponse);
         }
         hasCommitted |= transaction.getNow(Fate.NONE) == Fate.COMMITTED
             || transaction.getNow(Fate.NONE) == Fate.UNKNOWN;
@@ -190,7 +218,7 @@ final class GuardedCall {
             Object value = error == null ? result : returned;
             Response answered = response.get();
             Executor executor = method.shape == Shape.VALUE || transaction.isDone() ? Runnable::run : ENDINGS;
-            transaction.thenAcceptAsync(fate -> holdingOnError(() -> method.settle(attempt,
+            transaction.thenAcceptAsync(fate -> holdingOnError(() -> settlement.accept(attempt,
                 new WorkEnd(value, failure, fate, hasCommitted || fate == Fate.COMMITTED, answered))), executor);
         });
     }

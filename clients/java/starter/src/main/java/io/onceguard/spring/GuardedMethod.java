@@ -6,6 +6,7 @@ import io.onceguard.Decision;
 import io.onceguard.Done;
 import io.onceguard.Guard;
 import io.onceguard.Onceguard;
+import io.onceguard.StoreOpenException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
@@ -57,6 +58,17 @@ abstract class GuardedMethod {
     Guard guardFor(String group) {
         Guard guard = context.getBean(Onceguard.class).guard(group);
         return properties.lease() == null ? guard : guard.lease(properties.lease());
+    }
+
+    /** A store that would refuse every call stops the start instead. */
+    static void requireFitStore(Guard guard) {
+        try {
+            guard.requireFitStore();
+        } catch (StoreOpenException unfit) {
+            throw new StoreOpenException(unfit.getMessage() + (unfit.getMessage().contains("may_forget")
+                ? ", as in `onceguard.store: redis?may_forget=true`. Or keep the records in your database, with "
+                    + "`onceguard.store: datasource`" : ""), null);
+        }
     }
 
     /**

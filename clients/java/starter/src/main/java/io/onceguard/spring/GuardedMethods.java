@@ -145,8 +145,11 @@ final class GuardedMethods implements SmartInstantiationAwareBeanPostProcessor {
         RepeatSubmit repeatSubmit = AnnotatedElementUtils.findMergedAnnotation(method, RepeatSubmit.class);
         try {
             Assert.state(once == null || repeatSubmit == null, "use either @Once or @RepeatSubmit");
-            return once != null ? new OnceMethod(once, method, beanClass, context)
-                : new RepeatSubmitMethod(repeatSubmit, method, beanClass, context);
+            if (once == null) {
+                return new RepeatSubmitMethod(repeatSubmit, method, beanClass, context);
+            }
+            return once.step().isEmpty() ? new CallMethod(once, method, beanClass, context)
+                : new StepMethod(once, method, beanClass, context);
         } catch (RuntimeException error) {
             String name = ClassUtils.getQualifiedMethodName(method, beanClass);
             throw new IllegalStateException("cannot guard " + name + ": " + error.getMessage(), error);

@@ -1,5 +1,6 @@
 package io.onceguard.spring;
 
+import io.onceguard.Asker;
 import java.lang.annotation.Documented;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
@@ -17,7 +18,7 @@ public @interface Once {
     /** SpEL over the parameters, such as {@code #order.no}. A scheduled method needs none: its time is its key. */
     String key() default "";
 
-    /** Required. Keys are remembered under this name, so it must not change when the code does. */
+    /** Required, except for a step. Keys are remembered under this name, so it must not change when the code does. */
     String group() default "";
 
     /** The names that the group had before. Their keys still stop their duplicates. */
@@ -39,6 +40,21 @@ public @interface Once {
     String waitFor() default "";
 
     OnUnknown onUnknown() default OnUnknown.HOLD;
+
+    /** The class of a bean that says what happened after an unknown outcome, in place of {@link #onUnknown}. */
+    Class<? extends Asker> askBy() default Asker.class;
+
+    /**
+     * Says that every effect of the method is inside a step. After a crash or an exception, the next call runs it
+     * again, and the steps that are done return their results.
+     */
+    boolean steps() default false;
+
+    /**
+     * Makes the method a step, under this name, of the call with {@link #steps} that it is called from. It takes that
+     * call's group, fingerprint, labels and times. A {@link #key} is added to the name, for a step in a loop.
+     */
+    String step() default "";
 
     /** Exceptions, beside {@link io.onceguard.NoEffect}, that prove that the work had no effect, and free the key. */
     Class<? extends Throwable>[] releaseOn() default {};

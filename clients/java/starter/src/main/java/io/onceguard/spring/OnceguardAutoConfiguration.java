@@ -10,7 +10,6 @@ import java.util.Optional;
 import javax.sql.DataSource;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
-import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
@@ -31,6 +30,7 @@ import org.springframework.context.annotation.Role;
 import org.springframework.core.Ordered;
 import org.springframework.core.type.AnnotationMetadata;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+import org.springframework.util.StringUtils;
 
 /** Advisors of equal order run as they were declared, so this comes after Boot 3's or 4's transactions. */
 @AutoConfiguration(afterName = {
@@ -41,9 +41,21 @@ import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 public class OnceguardAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean
-    Onceguard onceguard(OnceguardProperties properties, BeanFactory beans) {
+    Onceguard onceguard(OnceguardProperties properties, ApplicationContext beans) {
         Onceguard.Builder client = Onceguard.builder().timeout(properties.timeout());
-        Optional.ofNullable(properties.url()).ifPresent(client::url);
+        boolean hasUrl = StringUtils.hasText(properties.url());
+        if (hasUrl) {
+            client.url(properties.url());
+        }
+        // Spring binds $ONCEGUARD_STORE to this property too, and that gives way to a service that is named.
+        String store = properties.store();
+        if (StringUtils.hasText(store) && !(store.equals(System.getenv("ONCEGUARD_STORE"))
+                && (hasUrl || StringUtils.hasText(System.getenv("ONCEGUARD_CLAIMS_URL"))))) {
+            client.store(StoreUrl.resolve(store, beans));
+        }
+        Optional.ofNullable(properties.namespace()).ifPresent(client::namespace);
+        Optional.ofNullable(properties.formerNamespace()).ifPresent(client::formerNamespace);
+        Optional.ofNullable(properties.encryptionKeys()).ifPresent(client::encryptionKeys);
         Optional.ofNullable(properties.token()).ifPresent(client::token);
         if (properties.sslBundle() != null) {
             client.tls(beans.getBean(SslBundles.class).getBundle(properties.sslBundle()).createSslContext());

@@ -1,6 +1,7 @@
 package io.onceguard.spring;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -8,8 +9,12 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 /**
  * The settings under {@code onceguard}.
  *
- * @param url Of the claims service. Default: $ONCEGUARD_CLAIMS_URL, or else http://127.0.0.1:8082.
- * @param token Default: $ONCEGUARD_CLAIMS_TOKEN.
+ * @param store A store's URL, or redis or datasource for the application's own.
+ * @param namespace Keeps this deployment's records apart from others in the store.
+ * @param formerNamespace The namespace before a change, whose keys still count.
+ * @param encryptionKeys The first encrypts stored results. The others are only read with.
+ * @param url Of the claims service, in place of a store. Default: $ONCEGUARD_CLAIMS_URL.
+ * @param token For the service. Default: $ONCEGUARD_CLAIMS_TOKEN.
  * @param timeout For each call to the service.
  * @param sslBundle The SSL bundle for an https URL.
  * @param lease For methods that name none.
@@ -22,6 +27,10 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  */
 @ConfigurationProperties("onceguard")
 public record OnceguardProperties(
+        String store,
+        String namespace,
+        String formerNamespace,
+        List<String> encryptionKeys,
         String url,
         String token,
         @DefaultValue("5s") Duration timeout,
@@ -34,7 +43,7 @@ public record OnceguardProperties(
         @DefaultValue Set<Integer> successCodes,
         @DefaultValue("true") boolean answerRefusals) {
 
-    /** A record would print its token. */
+    /** A record would print its secrets. */
     @Override
     public String toString() {
         return "OnceguardProperties[url=" + url + "]";

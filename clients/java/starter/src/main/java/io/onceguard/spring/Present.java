@@ -9,6 +9,7 @@ final class Present {
     static final boolean WEBFLUX = WEB && has("reactor.core.publisher.Mono");
     static final String DYNAMIC_DATASOURCE_CLASS = "com.baomidou.dynamic.datasource.tx.DsPropagation";
     static final boolean DYNAMIC_DATASOURCE = has(DYNAMIC_DATASOURCE_CLASS);
+    static final boolean DATA_REDIS = has("org.springframework.data.redis.connection.RedisConnectionFactory");
     static final boolean COMMIT_LISTENERS = has("org.springframework.transaction.TransactionExecutionListener");
 
     private Present() {

@@ -76,8 +76,10 @@ record RefusalAdvice(MessageSource messages, Set<String> envelopes) {
             case STORE_UNAVAILABLE -> 503;
             default -> 409;
         };
+        // The message of an outage names the store's address and settings, and is for the log alone.
+        String detail = status == 503 ? "Nothing was done. Try again later." : refusal.getMessage();
         return headed(status, refusal).contentType(MediaType.APPLICATION_PROBLEM_JSON)
-            .body(Map.of("status", status, "code", refusal.outcome().code(), "detail", refusal.getMessage()));
+            .body(Map.of("status", status, "code", refusal.outcome().code(), "detail", detail));
     }
 
     private static ResponseEntity.BodyBuilder headed(int status, RefusedException refusal) {

@@ -37,6 +37,7 @@ final class RepeatSubmitMethod extends GuardedMethod {
         Assert.state(isInWebFlux ? shape.isReactive() : Present.SERVLET,
             "@RepeatSubmit needs Spring MVC, or under WebFlux a method that returns a Mono or a Flux");
         guard = guardFor(signature(beanClass)).window(interval).holdFor(interval);
+        requireFitStore(guard);
         message = annotation.message();
         judge = context.getBeanProvider(ResultJudge.class).getIfAvailable(
             () -> ResultJudge.byCode(properties.envelopes(), properties.failureCodes(), properties.successCodes()));
