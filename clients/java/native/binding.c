@@ -41,9 +41,9 @@ static jobject to_java(JNIEnv* env, jclass native, jlong store, onceguard_answer
   const jstring owner = json == NULL ? NULL : (*env)->NewStringUTF(env, answer->owner);
   if (owner != NULL) {
     (*env)->SetByteArrayRegion(env, json, 0, (jsize)answer->json_size, (const jbyte*)answer->json);
-    made = (*env)->CallStaticObjectMethod(env, native, make_answer, (jlong)answer->tag,
-                                          answer->status, json, owner,
-                                          (jlong)answer->retry_after_ms);
+    made =
+        (*env)->CallStaticObjectMethod(env, native, make_answer, (jlong)answer->tag, answer->status,
+                                       json, owner, (jlong)answer->retry_after_ms);
   }
   /* The heap is full. A grant that Java never saw would be renewed for ever. */
   if ((*env)->ExceptionCheck(env) && answer->status == ONCEGUARD_GRANTED) {

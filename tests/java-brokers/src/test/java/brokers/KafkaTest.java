@@ -48,6 +48,14 @@ class KafkaTest extends ListenerScenarios {
         }
     }
 
+    static class Late {
+        @Once(group = "billing", key = "#payment.no")
+        @KafkaListener(id = "late", topics = "late")
+        public void pay(Payment payment) {
+            Billing.run(payment.no());
+        }
+    }
+
     static class Listeners {
         @Autowired
         private Billing billing;
@@ -125,7 +133,7 @@ class KafkaTest extends ListenerScenarios {
     private Map<String, Object> broker;
 
     KafkaTest() {
-        super(Listeners.class);
+        super(Listeners.class, Late.class);
     }
 
     @ParameterizedTest
@@ -142,7 +150,7 @@ class KafkaTest extends ListenerScenarios {
         String address = servers.startKafka();
         broker = Map.of("bootstrap.servers", address, "linger.ms", 10_000);
         try (Admin admin = Admin.create(broker)) {
-            admin.createTopics(Stream.concat(SOURCES.stream(), Stream.of("failing"))
+            admin.createTopics(Stream.concat(SOURCES.stream(), Stream.of("failing", "late"))
                 .map(name -> new NewTopic(name, 1, (short) 1)).toList()).all().get();
         }
         return new String[] {"spring.kafka.bootstrap-servers=" + address,

@@ -37,13 +37,15 @@ abstract class ListenerScenarios {
         List.of("payments", "batches", "guarded-batches", "manual", "manual-batches", "reactive");
 
     private final Class<?> listeners;
+    private final Class<?> lateListener;
     private final String prefix = getClass().getSimpleName();
     Servers servers;
     ConfigurableApplicationContext application;
     private String[] properties;
 
-    ListenerScenarios(Class<?> listeners) {
+    ListenerScenarios(Class<?> listeners, Class<?> lateListener) {
         this.listeners = listeners;
+        this.lateListener = lateListener;
     }
 
     /** Makes the sources, and returns the application's properties. */
@@ -157,6 +159,15 @@ abstract class ListenerScenarios {
         assertEquals(Set.of(numbers.get(1), numbers.get(2)), parked.keySet());
         assertEquals("failed", parked.get(numbers.get(1)).get("onceguard-outcome"));
         assertEquals("key_invalid", parked.get(numbers.get(2)).get("onceguard-outcome"));
+    }
+
+    @Test
+    void aListenerThatIsRegisteredAfterTheStartParksToo() throws Exception {
+        application.getAutowireCapableBeanFactory().createBean(lateListener);
+        List<String> numbers = numbers("late", "timeout", "after");
+        send("late", numbers);
+        awaitRuns(numbers, 1, 1);
+        assertEquals(Set.of(numbers.get(0)), parked("late").keySet());
     }
 
     private void startApplication() {

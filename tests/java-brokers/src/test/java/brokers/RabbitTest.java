@@ -24,6 +24,14 @@ import org.springframework.messaging.handler.annotation.Header;
 import reactor.core.publisher.Mono;
 
 class RabbitTest extends ListenerScenarios {
+    static class Late {
+        @Once(group = "billing", key = "#no")
+        @RabbitListener(id = "late", queues = "late")
+        public void pay(String no) {
+            Billing.run(no);
+        }
+    }
+
     static class Listeners {
         @Autowired
         private Billing billing;
@@ -88,7 +96,7 @@ class RabbitTest extends ListenerScenarios {
     private Channel channel;
 
     RabbitTest() {
-        super(Listeners.class);
+        super(Listeners.class, Late.class);
     }
 
     @Override
@@ -100,7 +108,7 @@ class RabbitTest extends ListenerScenarios {
         factory.setAutomaticRecoveryEnabled(false);
         channel = factory.newConnection().createChannel();
         channel.confirmSelect();
-        for (String queue : Stream.concat(SOURCES.stream(), Stream.of("failing")).toList()) {
+        for (String queue : Stream.concat(SOURCES.stream(), Stream.of("failing", "late")).toList()) {
             // RabbitMQ 4's default, after which it drops a message.
             channel.queueDeclare(queue, true, false, false, Map.of("x-queue-type", "quorum", "x-delivery-limit", 20));
         }

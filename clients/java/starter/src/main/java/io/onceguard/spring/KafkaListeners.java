@@ -8,7 +8,10 @@ import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.context.ApplicationContext;
+import org.springframework.kafka.config.AbstractKafkaListenerContainerFactory;
+import org.springframework.kafka.config.ContainerCustomizer;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.DelegatingMessageListener;
@@ -47,16 +50,32 @@ final class KafkaListeners {
     private KafkaListeners() {
     }
 
+    @SuppressWarnings("unchecked")
     static void install(ApplicationContext context) {
         Stream<Object> annotated = context.getBeanProvider(KafkaListenerEndpointRegistry.class).stream()
             .flatMap(registry -> registry.getListenerContainers().stream());
         Stream.concat(annotated, context.getBeansOfType(AbstractMessageListenerContainer.class, false, false).values()
             .stream()).distinct().forEach(found -> {
-                if (found instanceof AbstractMessageListenerContainer<?, ?> container
-                        && container.getContainerProperties().getMessageListener() != null) {
+                if (found instanceof AbstractMessageListenerContainer<?, ?> container) {
                     wrap(container);
                 }
             });
+        context.getBeansOfType(AbstractKafkaListenerContainerFactory.class, false, false).values()
+            .forEach(KafkaListeners::wrapLaterOnes);
+    }
+
+    /** A factory has room for one customizer, and no getter for the application's own. */
+    @SuppressWarnings("unchecked")
+    private static <C extends AbstractMessageListenerContainer<K, V>, K, V> void wrapLaterOnes(
+            AbstractKafkaListenerContainerFactory<C, K, V> factory) {
+        ContainerCustomizer<K, V, C> own =
+            (ContainerCustomizer<K, V, C>) new DirectFieldAccessor(factory).getPropertyValue("containerCustomizer");
+        factory.setContainerCustomizer(container -> {
+            if (own != null) {
+                own.configure(container);
+            }
+            wrap(container);
+        });
     }
 
     /**
@@ -65,6 +84,9 @@ final class KafkaListeners {
      */
     private static void wrap(AbstractMessageListenerContainer<?, ?> container) {
         Object listener = container.getContainerProperties().getMessageListener();
+        if (listener == null) {
+            return;
+        }
         if (listener instanceof KafkaBackoffAwareMessageListenerAdapter<?, ?> adapter) {
             container.setupMessageListener(new RetryTopicListener<>(container, adapter));
             return;
