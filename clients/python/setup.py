@@ -22,12 +22,15 @@ def compile_library() -> None:
     for path in NATIVE:
         atexit.register(path.unlink, missing_ok=True)
     commands: list[list[str | Path]] = [
-        ["cmake", "-S", ROOT, "-B", folder, "-DCMAKE_BUILD_TYPE=Release"],
+        ["cmake", "-S", ROOT, "--preset", "release", "-B", folder, "-DONCEGUARD_WERROR=OFF",
+         "-DONCEGUARD_BUILD_EXAMPLES=OFF"],
         ["cmake", "--build", folder, "--target", "onceguard_c", "--parallel", str(os.cpu_count())],
         [HERE / "native/build.sh", folder]]
+    # pip clones to a new folder each time, and the compiler's cache should not mind.
+    settings = {"PYTHON": sys.executable, "CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1"}
     try:
         for command in commands:
-            subprocess.run(command, check=True, env=os.environ | {"PYTHON": sys.executable})
+            subprocess.run(command, check=True, env=os.environ | settings)
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"onceguard is installed without its native library: {error}", file=sys.stderr)
 

@@ -104,7 +104,7 @@ def test_which_way_a_client_takes(service, monkeypatch):
             Client(**mistake)
 
 
-def test_a_store_that_cannot_be_used_is_a_clear_error(rig):
+def test_a_store_that_cannot_be_used_is_a_clear_error(rig, caplog):
     (rig.dir / "text").write_text("This is no database.\n" * 100)
     for url in ("", "mongodb://ada:secret@127.0.0.1/shop", f"sqlite:{rig.dir}/text",
                 f"sqlite:{rig.dir}/text/records.db", "redis://:secret@127.0.0.1:1?speed=high"):
@@ -115,6 +115,8 @@ def test_a_store_that_cannot_be_used_is_a_clear_error(rig):
 
     down = Client(store=f"redis://127.0.0.1:{free_port()}", timeout=0.1)
     assert outcome(down) == "store_unavailable"
+    wait_for(lambda: any(record.name == "onceguard" and "store" in record.message.lower()
+                         for record in caplog.records), "the engine's line in Python's log")
     down.close()
     forgetful = Client(store=Redis(rig, "--appendonly", "no").url, timeout=0.1)
     with pytest.raises(Unavailable, match="may_forget"), Guard("g", client=forgetful).claim("k"):
@@ -233,6 +235,33 @@ with guard.claim("parent"):
     output_of(job)
     assert [outcome(Client(store=rig.redis.url), key) for key in ("k", "parent")] == [
         "replayed"] * 2
+
+
+def test_forks_and_an_exit_while_other_threads_are_in_the_engine(shared_rig):
+    program = """
+import itertools, multiprocessing, threading, billing
+from onceguard import Guard
+
+def keep_busy(group):
+    for key in itertools.count():
+        with Guard(group).claim(key):
+            pass
+
+def job(number):
+    with Guard("turn", wait=60).claim(number // 3) as turn:
+        turn.release()
+        assert billing.charge(f"A-{number // 3}", 1) == f"charged A-{number // 3}"
+
+job(0)
+for group in "ab":
+    threading.Thread(target=keep_busy, args=[group], daemon=True).start()
+jobs = [multiprocessing.get_context("fork").Process(target=job, args=[n]) for n in range(9)]
+[job.start() for job in jobs]
+[job.join() for job in jobs]
+assert [job.exitcode for job in jobs] == [0] * 9
+"""
+    output_of(python(shared_rig, "-c", program))
+    assert sorted(lines_of(shared_rig.dir / "ledger.txt")) == ["A-0 1", "A-1 1", "A-2 1"]
 
 
 # It uses the store as it is imported, and so before its server forks.
