@@ -115,7 +115,7 @@ def test_a_store_that_cannot_be_used_is_a_clear_error(rig, caplog):
 
     down = Client(store=f"redis://127.0.0.1:{free_port()}", timeout=0.1)
     assert outcome(down) == "store_unavailable"
-    wait_for(lambda: any(record.name == "onceguard" and "store" in record.message.lower()
+    wait_for(lambda: any(record.name == "onceguard" and "Redis" in record.getMessage()
                          for record in caplog.records), "the engine's line in Python's log")
     down.close()
     forgetful = Client(store=Redis(rig, "--appendonly", "no").url, timeout=0.1)
