@@ -130,11 +130,11 @@ export class Claims {
      * @template C, T
      * @param {import("./table.js").AttemptTable<C>} table
      * @param {string | number | bigint} key
-     * @param {(connection: C, attempt: BasicAttempt) => T | PromiseLike<T>} work
+     * @param {(connection: C, attempt: Attempt) => T | PromiseLike<T>} work
      * @param {Omit<Call, "steps" | "connection"> & Partial<Omit<Terms, "onUnknown" | "releaseOn">>} [options]
      * @returns {Promise<Done<T>>}
      */
-    transact<C, T>(table: import("./table.js").AttemptTable<C>, key: string | number | bigint, work: (connection: C, attempt: BasicAttempt) => T | PromiseLike<T>, options?: (Omit<Call, "connection" | "steps"> & Partial<Omit<Terms<unknown>, "onUnknown" | "releaseOn">>) | undefined): Promise<Done<T>>;
+    transact<C, T>(table: import("./table.js").AttemptTable<C>, key: string | number | bigint, work: (connection: C, attempt: Attempt) => T | PromiseLike<T>, options?: (Omit<Call, "connection" | "steps"> & Partial<Omit<Terms<unknown>, "onUnknown" | "releaseOn">>) | undefined): Promise<Done<T>>;
     /** Waits up to `timeout` for unwritten endings, and says whether all were written. */
     close(): Promise<boolean>;
     #private;

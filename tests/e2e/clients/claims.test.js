@@ -116,7 +116,9 @@ test("a store that cannot be opened is named in an error, but its password is no
     await assert.rejects(new Claims({ store, group: "billing" }).run("a", assert.fail), (error) =>
       error instanceof StoreError && cause.test(error.message) && !error.message.includes("secret"));
   }
-  for (const options of [{ store: "memory", url: "unix:/a" }, { store: {} }, { url: "unix:/a", namespace: "a" }]) {
+  for (const options of [
+    { store: "memory", url: "unix:/a" }, { store: "memory", tls: {} }, { store: {} }, { url: "unix:/a", namespace: "a" },
+  ]) {
     assert.throws(() => new Claims({ group: "billing", ...options }), TypeError);
   }
 });

@@ -59,6 +59,54 @@ def test_the_recipe_s_checkout_goes_on_after_each_lost_answer(rig):
     assert effects == ["reserve", "charge", "mail"]
 
 
+def test_typescript_sees_the_types_of_steps(rig):
+    (INSTALLED / "steps.ts").write_text("""
+        import { AttemptTable, Claims, inTransaction } from "onceguard-client/claims";
+        type Db = { query(sql: string): Promise<number> };
+        const table = new AttemptTable<Db>({ query: async () => [] }, "mysql");
+        const claims = new Claims({ store: "memory", group: "g", encryptionKeys: [] });
+        const done = await claims.run("k", async ({ step }) => {
+          const at = await step("a", async ({ key }) => new Date(key), {
+            onUnknown: async ({ key }) => (key ? { effect: "done", result: new Date() }
+                                               : { effect: "none" }) });
+          const rows = await step("b", ({ connection }) => connection.query(""),
+                                  { onUnknown: table });
+          await step("c", () => 1, { ignoreResult: true, onUnknown: () => ({ effect: "done" }) });
+          await step("d", async () => {}, { onUnknown: () => ({ effect: "done" }) });
+          // @ts-expect-error: the result is missing.
+          await step("e", () => 1, { onUnknown: () => ({ effect: "done" }) });
+          // @ts-expect-error: the result has another type.
+          await step("f", () => at, { onUnknown: () => ({ effect: "done", result: "x" }) });
+          // @ts-expect-error: only a table gives a connection.
+          await step("g", ({ connection }) => connection.query(""));
+          return at.getTime() + await inTransaction(() => rows);
+        }, { steps: true });
+        done.result?.toFixed();
+        await claims.run("k", () => 1, { onUnknown: () => ({ effect: "done", result: 2 }) });
+    """)
+    check = rig.spawn(ROOT / "node_modules/.bin/tsc", "--strict", "--noEmit", "--module",
+                      "nodenext", "--target", "es2022", "steps.ts", cwd=INSTALLED)
+    assert check.wait(120) == 0, check.log_path.read_text()
+
+
+def test_an_operator_finds_a_held_step_and_the_call_goes_on(rig):
+    def checkout(work):
+        program = f"""
+            import {{ Claims }} from "onceguard-client/claims";
+            await new Claims({{ group: "checkout" }}).run("A-1", ({{ step }}) =>
+              step("mail", () => {work}, {{ ignoreResult: true }}), {{ steps: true }},
+            ).then(({{ outcome }}) => outcome, (error) => error.recordId).then(console.log);"""
+        return subprocess.check_output(["node", "--input-type=module", "-e", program], text=True,
+                                       cwd=INSTALLED, env=environment, timeout=60).strip()
+
+    environment = BARE | {"ONCEGUARD_STORE": f"sqlite:{rig.dir}/records.db"}
+    checkout("Promise.reject(new Error())")
+    held = checkout("process.abort()")
+    marked = rig.run("keys", "mark-done", held, env=environment)
+    assert marked.returncode == 0, marked.stderr
+    assert checkout("process.abort()") == "executed"
+
+
 def test_a_store_and_a_service_share_their_records(service):
     store = service.environment["WORKER_STORE"]
     to_service = {name: value for name, value in service.environment.items() if "CLAIMS" in name}

@@ -32,7 +32,9 @@ const BOTH_WAYS = "Name a store, with the option `store` or $ONCEGUARD_STORE, or
  */
 export function backendFor({ store, url, token, timeout = 5000, tls, ...storeOptions }, user) {
   const { ONCEGUARD_STORE, ONCEGUARD_CLAIMS_URL, ONCEGUARD_CLAIMS_TOKEN } = process.env;
-  if (store && url) throw new TypeError("Give a store or the url of a claims service, and not both.");
+  if (store && (url || token || tls)) {
+    throw new TypeError("url, token and tls are for a claims service. With a store, its URL says how to connect.");
+  }
   if (store && typeof store !== "string") throw new TypeError('store must be a URL, such as "sqlite:onceguard.db".');
   // The command line reads $ONCEGUARD_STORE too, so a host that uses a service may have both.
   const serviceUrl = store ? undefined : (url || ONCEGUARD_CLAIMS_URL)?.trim();

@@ -169,7 +169,7 @@ export class Claims {
    * @template C, T
    * @param {import("./table.js").AttemptTable<C>} table
    * @param {string | number | bigint} key
-   * @param {(connection: C, attempt: BasicAttempt) => T | PromiseLike<T>} work
+   * @param {(connection: C, attempt: Attempt) => T | PromiseLike<T>} work
    * @param {Omit<Call, "steps" | "connection"> & Partial<Omit<Terms, "onUnknown" | "releaseOn">>} [options]
    * @returns {Promise<Done<T>>}
    */

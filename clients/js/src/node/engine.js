@@ -166,9 +166,9 @@ export class Engine {
     const json = JSON.stringify(wait ? { ...request, wait: durationOf(wait) } : request);
     const reply = await this.#ask((store, tag) => this.#addon.claim(store, tag, json), signal);
     if (reply.status < 500) return reply;
-    const { id, reason, detail } = reply.body;
-    if (reply.status === 500) throw new StoreError(reason ?? detail);
-    throw new RefusedError("store_unavailable", reason ? `${detail} (${reason})` : detail,
+    const { id, detail, reason = detail } = reply.body;
+    if (reply.status === 500) throw new StoreError(reason);
+    throw new RefusedError("store_unavailable", `onceguard's store is unavailable: ${reason}`,
       { recordId: id, retryAfter: reply.retryAfter });
   }
 
