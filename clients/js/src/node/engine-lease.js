@@ -24,8 +24,9 @@ export class EngineLease extends Lease {
   }
 
   async refresh() {
-    if (this.isLost || this.#engine.leaseLeft(this.owner) < 0) throw this.refusalToBegin(true);
-    if ((this.#waited += PAUSE) > this.#engine.timeout) throw this.refusalToBegin(false);
+    const wasTaken = this.#engine.leaseLeft(this.owner) < 0;
+    this.#waited += PAUSE;
+    if (wasTaken || this.isLost || this.#waited > this.#engine.timeout) throw this.refusalToBegin(wasTaken);
     await sleep(PAUSE);
   }
 
