@@ -68,21 +68,32 @@ core::Intervention finding_in(const Inquiry& inquiry, std::string_view text) {
 
 }  // namespace
 
-const policy::Ask& Inquiry::settings() const {
-  if (!route->ask) throw std::logic_error("onceguard: the route asks nobody");
-  return *route->ask;
+const policy::Ask& ask_settings_of(const policy::Route& route) {
+  if (!route.ask) throw std::logic_error("onceguard: the route asks nobody");
+  return *route.ask;
 }
 
 double& Inquirer::allowance_for(const policy::Ask& settings) {
-  Allowance& allowance = allowances_[concat({settings.url.authority, settings.url.target})];
   const TimePoint now = Clock::now();
+  const auto [place, is_new] =
+      allowances_.try_emplace(concat({settings.url.authority, settings.url.target}));
+  Allowance& allowance = place->second;
+  if (is_new) {
+    // Reloads may bring ever new URLs. A bucket that has rested is full, just as a new one is.
+    std::erase_if(allowances_, [&](const auto& other) {
+      return &other.second != &allowance && now - other.second.filled_at > std::chrono::seconds{1};
+    });
+  }
   const std::chrono::duration<double> since = now - std::exchange(allowance.filled_at, now);
   const auto rate = static_cast<double>(settings.rate);
   return allowance.questions = std::min(rate, allowance.questions + since.count() * rate);
 }
 
-bool Inquirer::has_spare_allowance(const policy::Ask& settings) {
-  return allowance_for(settings) >= std::max(1.0, static_cast<double>(settings.rate) / 2);
+bool Inquirer::reserve(const policy::Ask& settings) {
+  double& allowance = allowance_for(settings);
+  if (allowance < std::max(1.0, static_cast<double>(settings.rate) / 2)) return false;
+  --allowance;
+  return true;
 }
 
 void Inquirer::ask(Inquiry inquiry, Callback callback) {

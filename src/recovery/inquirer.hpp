@@ -22,13 +22,16 @@ struct AskCounters {
   std::atomic<std::uint64_t> unanswered{0};
 };
 
+// The route must have `on_unknown: ask`.
+const policy::Ask& ask_settings_of(const policy::Route& route);
+
 struct Inquiry {
   // Keeps the route alive.
   std::shared_ptr<const policy::Rules> rules;
   const policy::Route* route = nullptr;
   core::Question question;
 
-  const policy::Ask& settings() const;
+  const policy::Ask& settings() const { return ask_settings_of(*route); }
 };
 
 // Asks services what came of attempts, and changes the records as they say. An attempt is asked
@@ -46,9 +49,10 @@ class Inquirer {
   // limit is not asked.
   void ask(Inquiry inquiry, Callback callback);
 
-  // Whether the rate limit has room for a background question. Half of it is reserved for questions
-  // that a request waits for.
-  bool has_spare_allowance(const policy::Ask& settings);
+  // Sets a background question's part of the rate limit aside, if there is room. Half of the limit
+  // is kept for questions that a request waits for. Call unreserve() before ask(), or in its place.
+  bool reserve(const policy::Ask& settings);
+  void unreserve(const policy::Ask& settings) { ++allowance_for(settings); }
 
  private:
   using InquiryPtr = std::shared_ptr<const Inquiry>;

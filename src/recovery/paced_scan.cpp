@@ -17,7 +17,6 @@ void PacedScan::wake() {
 }
 
 void PacedScan::step() {
-  if (visitor_.is_busy()) return next_step_.set({});
   const TimePoint now = Clock::now();
   if (cursor_.empty()) {
     is_active_ = visitor_.begin_round();
@@ -40,7 +39,10 @@ void PacedScan::on_page(const core::ScanPage& page, Clock::duration took) {
 
   visitor_.end_round();
   const auto round_time = std::chrono::ceil<Duration>(Clock::now() - round_began_at_);
-  next_step_.set(std::clamp(round_time, shortest_rest_, longest_rest));
+  // The rest varies, or gateways that started together would always look at the same keys.
+  std::uniform_int_distribution<Duration::rep> rest{0,
+                                                    2 * std::min(round_time, longest_rest).count()};
+  next_step_.set(std::max(Duration{rest(random_)}, shortest_rest_));
 }
 
 }  // namespace onceguard::recovery

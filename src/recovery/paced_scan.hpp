@@ -1,5 +1,6 @@
 #pragma once
 
+#include <random>
 #include <string>
 
 #include "core/store.hpp"
@@ -17,14 +18,12 @@ class PacedScan {
     virtual bool begin_round() = 0;
     virtual void visit(const core::ScanPage::Entry& entry) = 0;
     virtual void end_round() {}
-    // While it is true, the next step waits.
-    virtual bool is_busy() const { return false; }
 
    protected:
     ~Visitor() = default;
   };
 
-  // Between rounds it rests for as long as the last took, but at least `shortest_rest`.
+  // Between rounds it rests for about as long as the last took, but at least `shortest_rest`.
   PacedScan(net::Loop& loop, core::Store& store, Visitor& visitor, Duration shortest_rest)
       : store_(store),
         visitor_(visitor),
@@ -32,7 +31,6 @@ class PacedScan {
         next_step_(loop, [this] { step(); }) {}
 
   void wake();
-  bool is_between_rounds() const { return cursor_.empty(); }
 
  private:
   void step();
@@ -45,6 +43,7 @@ class PacedScan {
   bool is_active_ = false;
   TimePoint round_began_at_;
   std::string cursor_;
+  std::minstd_rand random_{std::random_device{}()};
 };
 
 }  // namespace onceguard::recovery

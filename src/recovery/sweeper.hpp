@@ -1,10 +1,13 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
+#include <random>
+#include <string>
+#include <vector>
 
 #include "history/history.hpp"
+#include "recovery/backlog.hpp"
 #include "recovery/inquirer.hpp"
 #include "recovery/paced_scan.hpp"
 
@@ -20,26 +23,35 @@ class Sweeper final : private PacedScan::Visitor {
   void set_rules(std::shared_ptr<const policy::Rules> rules, history::HistoryPtr history);
 
  private:
-  struct Due {
-    Inquiry inquiry;
-    Duration back_off;
+  // Each route has its own, so that a service that hangs delays only its own keys.
+  struct Lane {
+    // Keeps the route alive.
+    std::shared_ptr<const policy::Rules> rules;
+    const policy::Route* route = nullptr;
+    Backlog backlog;
+    std::size_t under_way = 0;
   };
+  using LanePtr = std::shared_ptr<Lane>;
 
   bool begin_round() override;
   void visit(const core::ScanPage::Entry& entry) override;
-  bool is_busy() const override;
 
+  // Null unless the record is in doubt, and a route can ask about it.
+  LanePtr lane_for(const core::Snapshot& snapshot) const;
   void ask_what_is_due();
+  void read(const LanePtr& lane, const std::string& id);
+  void take_turn(const LanePtr& lane, Inquiry inquiry, Duration back_off);
+  // Ends a turn in which nothing was asked.
+  void leave(Lane& lane);
 
   core::Store& store_;
   Inquirer& inquirer_;
   std::shared_ptr<const policy::Rules> rules_;
   history::HistoryPtr history_;
-  // The routes that ask, by ask scope. A route is also listed under the scopes of the former routes
-  // that it replaced.
-  std::map<Digest, const policy::Route*> routes_;
-  std::deque<Due> due_;
-  std::size_t under_way_ = 0;
+  std::vector<LanePtr> lanes_;
+  // A lane is also listed under the ask scopes of the former routes that its route replaced.
+  std::map<Digest, LanePtr> by_scope_;
+  std::minstd_rand random_{std::random_device{}()};
   PacedScan scan_;
   net::Ticker ticker_;
 };
