@@ -80,6 +80,7 @@ paths:
         - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
         - {name: route, in: query, description: A route's or a group's name, schema: {type: string}}
         - {name: label, in: query, description: "A name and a value, as in order:A-1042", schema: {type: string}}
+        - {name: call, in: query, description: "The id of a call with steps, or of one of its steps. Only that call and its steps are listed", schema: {$ref: "#/components/schemas/Id"}}
         - &cursor {name: cursor, in: query, description: The last page's `next`, schema: {type: string}}
         - name: limit
           in: query
@@ -127,7 +128,9 @@ paths:
     get:
       operationId: showRecord
       summary: One record, with its result
-      parameters: [$ref: "#/components/parameters/Reason"]
+      parameters:
+        - {name: brief, in: query, description: "Leave the result out, and so write no audit entry", schema: {type: boolean}}
+        - $ref: "#/components/parameters/Reason"
       responses:
         "200": {$ref: "#/components/responses/Record"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -140,6 +143,7 @@ paths:
         - {name: force, in: query, description: Even if it is running, schema: {type: boolean}}
         - $ref: "#/components/parameters/Revision"
         - $ref: "#/components/parameters/Reason"
+        - {name: decision_id, in: query, schema: {$ref: "#/components/schemas/DecisionId"}}
       responses: &changed
         "204": {description: Changed}
         "400": {$ref: "#/components/responses/BadRequest"}
@@ -194,6 +198,7 @@ paths:
               properties:
                 decisions: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Decision"}}
                 reason: {$ref: "#/components/schemas/Reason"}
+                decision_id: {$ref: "#/components/schemas/DecisionId"}
                 dry_run: {type: boolean}
       responses:
         "200":
@@ -247,6 +252,7 @@ paths:
                         action: {type: string, description: "read, release, done or erase; with `_uncertain` if the store's reply was lost"}
                         record: {$ref: "#/components/schemas/Id"}
                         reason: {type: string}
+                        decision_id: {$ref: "#/components/schemas/DecisionId"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "503": {$ref: "#/components/responses/StoreUnavailable"}
@@ -276,6 +282,7 @@ paths:
                   attempt: {type: integer, description: One more for each takeover}
                   attempt_id: {$ref: "#/components/schemas/AttemptId"}
                   lease_ms: {type: integer}
+                  step_key: {type: string, description: "Of a step: the same for all its attempts, for a provider's Idempotency-Key"}
         "200":
           description: The work is done.
           content:
@@ -514,13 +521,14 @@ components:
     Duration: {type: string, description: At least 1s unless it is a wait, pattern: "^[0-9]+(ms|s|m|h|d)$"}
     AttemptId: {type: string, pattern: "^[0-9a-f]{32}$"}
     Reason: {type: string, maxLength: 1000, description: For the audit trail}
+    DecisionId: {type: string, maxLength: 64, description: "Your own name for a change. It is copied to the audit trail, where you can look for it if the answer is lost"}
     Effect: {type: string, enum: [done, none], description: "`none`: the attempt had no effect, and never will"}
     Labels:
       description: Up to 8, named with 1 to 32 of a-z, 0-9 and _. Values are cut at 128 bytes. Null if they cannot be decrypted
       type: [object, "null"]
       additionalProperties: {type: string}
     GivenAnswer:
-      description: What a route replays from now on
+      description: What a route replays from now on. A route without `on_duplicate` replay refuses it
       type: object
       required: [status]
       properties:
@@ -556,7 +564,9 @@ components:
         window: {$ref: "#/components/schemas/Duration", default: 24h}
         hold_for: {$ref: "#/components/schemas/Duration", description: "Default: the window, and at least 24h"}
         fingerprint: {type: string, description: The same key with another one is refused.}
-        on_unknown: {type: string, enum: [retry, hold, ask], default: hold}
+        on_unknown: {type: string, enum: [retry, hold, ask, callback], default: hold}
+        steps: {type: boolean, description: "Every effect of this work is in a step, so it takes over a held call that had steps too"}
+        step: {type: string, minLength: 1, maxLength: 128, description: Claims this step of the call that the other fields name}
         wait: {$ref: "#/components/schemas/Duration", default: 0s, description: "For running work, up to 5m"}
         labels: {$ref: "#/components/schemas/Labels"}
     Record:
@@ -574,6 +584,7 @@ components:
         window_ms: {type: integer}
         labels: {$ref: "#/components/schemas/Labels"}
         asks: {type: boolean, description: It was claimed under `on_unknown` ask}
+        has_steps: {type: boolean, description: "A running or held call with steps, which its next retry resumes"}
         no_result: {type: string, enum: [not_kept, erased, undecryptable], description: Why a done record has nothing to replay}
         result_size: {type: integer}
         result: {description: The result of a claim or a guard}
@@ -598,6 +609,7 @@ components:
         code: {type: string}
         detail: {type: string}
         field: {type: string}
+        step_key: {type: string, description: "Of a step: the same for all its attempts, for a provider's Idempotency-Key"}
         attempt_id: {$ref: "#/components/schemas/AttemptId", description: Of an unknown record that can be asked about}
         labels: {$ref: "#/components/schemas/Labels"}
         reason: {type: string, description: "Of a claim: why the store is unavailable"}
@@ -605,9 +617,10 @@ components:
         id: {$ref: "#/components/schemas/Id"}
     Status:
       type: object
-      required: [version, draining, token, store, claims_running, leases_lost, records, routes, groups]
+      required: [version, now, draining, token, store, claims_running, leases_lost, records, routes, groups]
       properties:
         version: {type: string}
+        now: {type: string, format: date-time, description: By the gateway's clock}
         draining: {type: boolean}
         token:
           description: The caller's
@@ -643,5 +656,6 @@ components:
         name: {type: string}
         mode: {type: string, enum: [debounce, replay, business, token, form, webhook]}
         labels: {type: array, items: {type: string}, description: The names of a route's labels}
+        replays: {type: boolean, description: Whether a route's duplicates get the stored answer}
         outcomes: {type: object, additionalProperties: {type: integer}}
         not_enforced: {type: object, additionalProperties: {type: integer}}

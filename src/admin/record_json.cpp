@@ -21,9 +21,17 @@ std::string answer_json(const http::Answer& answer) {
   return object.str();
 }
 
+std::string views_json(const std::vector<RecordView>& views, const Names& names) {
+  std::vector<std::string> elements;
+  elements.reserve(views.size());
+  for (const RecordView& view : views) elements.push_back(to_json(view, names));
+  return formats::json_array(elements);
+}
+
 }  // namespace
 
-std::string to_json(const RecordView& view, const Names& names) {
+std::string to_json(const RecordView& view, const Names& names,
+                    const std::vector<RecordView>& steps) {
   const auto now = std::chrono::system_clock::now();
   formats::JsonObject object;
   object.text("id", view.id)
@@ -36,9 +44,10 @@ std::string to_json(const RecordView& view, const Names& names) {
     object.text("attempt_id", core::attempt_id_of(view.id, record->owner))
         .number("window_ms", record->window.count());
     object.json("labels", view.labels ? recovery::labels_json(*view.labels) : "null");
-    if (record->ask_scope) object.flag("asks", true);
+    if (record->ask_scope) object.flag(view.has_steps() ? "has_steps" : "asks", true);
     if (record->result_size) object.number("result_size", *record->result_size);
   }
+  if (!steps.empty()) object.json("steps", views_json(steps, names));
   if (!view.why_no_result().empty()) object.text("no_result", view.why_no_result());
   if (const auto answer = view.answer()) {
     object.json("answer", answer_json(*answer));
@@ -49,11 +58,8 @@ std::string to_json(const RecordView& view, const Names& names) {
 }
 
 std::string to_json(const Listing& listing, const Names& names) {
-  std::vector<std::string> records;
-  records.reserve(listing.records.size());
-  for (const RecordView& view : listing.records) records.push_back(to_json(view, names));
   return formats::JsonObject{}
-      .json("records", formats::json_array(records))
+      .json("records", views_json(listing.records, names))
       .json("next", listing.next.empty() ? "null" : formats::json_string(listing.next))
       .str();
 }

@@ -1,9 +1,12 @@
 #include "admin/record_view.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "core/intervention.hpp"
 #include "core/record_id.hpp"
 #include "core/result.hpp"
+#include "core/steps.hpp"
 #include "guard/stored_answer.hpp"
 
 namespace onceguard::admin {
@@ -54,6 +57,16 @@ std::string_view RecordView::why_no_result() const {
   if (result_is_undecryptable) return "undecryptable";
   if (record->result_size) return {};
   return record->erased ? "erased" : "not_kept";
+}
+
+bool RecordView::has_steps() const {
+  return record && core::is_call_with_steps(*record);
+}
+
+std::string_view RecordView::step_name() const {
+  if (!labels) return {};
+  const auto found = std::ranges::find(*labels, core::step_label, &core::Labels::value_type::first);
+  return found == labels->end() ? std::string_view{} : found->second;
 }
 
 std::optional<http::Answer> RecordView::answer() const {

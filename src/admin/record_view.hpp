@@ -43,6 +43,10 @@ struct RecordView {
   Duration age() const;
   // Why a done record has nothing to replay: not_kept, erased or undecryptable. Else empty.
   std::string_view why_no_result() const;
+  // Whether it is a running or held call with steps. A done call does not say.
+  bool has_steps() const;
+  // Empty unless it is a step whose labels can be read.
+  std::string_view step_name() const;
   // The result, if it is a stored HTTP answer. A compressed body is inflated.
   std::optional<http::Answer> answer() const;
 };

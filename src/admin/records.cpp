@@ -27,15 +27,18 @@ class Lister : public std::enable_shared_from_this<Lister> {
 
  private:
   void step(std::string cursor) {
-    const bool filtered =
-        query_.status || !query_.id_prefixes.empty() || query_.label || !query_.callers.empty();
+    const bool filtered = query_.status || !query_.call.empty() || !query_.id_prefixes.empty() ||
+                          query_.label || !query_.callers.empty();
     const std::size_t wanted = query_.limit - listing_.records.size();
     const std::size_t effort = filtered ? step_effort : std::min(wanted, step_effort);
     effort_spent_ += step_effort;
-    actor_.store.scan({.prefix = query_.id_prefixes.size() == 1 ? query_.id_prefixes.front() : "",
-                       .cursor = std::move(cursor),
-                       .effort = effort},
+    actor_.store.scan({.prefix = prefix(), .cursor = std::move(cursor), .effort = effort},
                       std::bind_front(&Lister::on_page, shared_from_this()));
+  }
+
+  std::string prefix() const {
+    if (!query_.call.empty()) return std::string{core::KeySpace::stem_of(query_.call)};
+    return query_.id_prefixes.size() == 1 ? query_.id_prefixes.front() : "";
   }
 
   bool is_wanted(const RecordView& view) {
@@ -77,19 +80,33 @@ class Lister : public std::enable_shared_from_this<Lister> {
   std::size_t effort_spent_ = 0;
 };
 
+void read_view(const Actor& actor, const std::string& id,
+               std::function<void(RecordResult)> callback) {
+  actor.store.submit(
+      {.kind = core::Command::Kind::read, .key = id},
+      [rules = actor.rules, id, callback = std::move(callback)](const core::Reply& reply) {
+        if (reply.failed()) return callback({recovery::store_failure(reply.error)});
+        std::optional<RecordView> view = view_of(id, reply, rules->keyring.get());
+        view ? callback({.view = std::move(*view)}) : callback({recovery::no_record(id)});
+      });
+}
+
 }  // namespace
 
 void read_record(const Actor& actor, const std::string& id,
                  std::function<void(RecordResult)> callback) {
-  actor.store.submit(
-      {.kind = core::Command::Kind::read, .key = id},
-      [actor, id, callback = std::move(callback)](const core::Reply& reply) {
-        if (reply.failed()) return callback({recovery::store_failure(reply.error)});
-        std::optional<RecordView> view = view_of(id, reply, actor.rules->keyring.get());
-        if (!view) return callback({recovery::no_record(id)});
-        if (!view->result || view->result->empty()) return callback({.view = std::move(*view)});
-        audit(actor, "read", id, [callback, view = std::move(*view)] { callback({.view = view}); });
-      });
+  read_view(actor, id, [actor, id, callback = std::move(callback)](RecordResult found) {
+    if (!found.view.result || found.view.result->empty()) return callback(std::move(found));
+    audit(actor, "read", id, [callback, found = std::move(found)] { callback(found); });
+  });
+}
+
+void read_brief_record(const Actor& actor, const std::string& id,
+                       std::function<void(RecordResult)> callback) {
+  read_view(actor, id, [callback = std::move(callback)](RecordResult found) {
+    found.view.result.reset();
+    callback(std::move(found));
+  });
 }
 
 ListQuery parse_list_query(std::string_view state, std::string_view route, std::string_view label,
@@ -104,6 +121,13 @@ ListQuery parse_list_query(std::string_view state, std::string_view route, std::
   std::string name = to_lower(take_until(label, ':'));
   query.label = {std::move(name), std::string{core::stored_part(label)}};
   return query;
+}
+
+std::string parse_call(std::string_view id) {
+  std::string call = to_lower(trim(id));
+  if (!call.empty() && !core::is_record_id(call))
+    throw api::BadField("call", "must be a record id, such as checkout:<32 hex digits>");
+  return call;
 }
 
 void list_records(const Actor& actor, ListQuery query, std::function<void(Listing)> callback) {

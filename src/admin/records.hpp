@@ -26,6 +26,9 @@ struct RecordResult {
 // Reading a stored answer or result leaves an audit entry.
 void read_record(const Actor& actor, const std::string& id,
                  std::function<void(RecordResult)> callback);
+// Leaves the result out, as a listing does, and so writes no audit entry.
+void read_brief_record(const Actor& actor, const std::string& id,
+                       std::function<void(RecordResult)> callback);
 
 struct ListQuery {
   // A page ends after about this many keys, however few of them matched.
@@ -35,6 +38,8 @@ struct ListQuery {
   // If there are any, only the records whose ids start with one of them.
   std::vector<std::string> id_prefixes;
   std::optional<core::Labels::value_type> label;
+  // If given, the id of a call or of one of its steps. Only that call and its steps are listed.
+  std::string call;
   // If there are any, only the records of these callers.
   std::vector<Digest> callers;
   std::string cursor;
@@ -46,6 +51,9 @@ struct ListQuery {
 // Throws api::BadField.
 ListQuery parse_list_query(std::string_view state, std::string_view route, std::string_view label,
                            const history::View* view);
+
+// For ListQuery::call. It takes what a user gave, which may be empty. Throws api::BadField.
+std::string parse_call(std::string_view id);
 
 struct Listing {
   std::optional<Failure> failure;

@@ -52,9 +52,18 @@ void check_fits_record(const policy::Rules& rules, const std::string& id,
   const auto made_it = [&](const policy::Route& route) {
     return id.starts_with(route.key_space.id_prefix());
   };
-  if (body.json("result").value_or("null") != "null" &&
-      std::ranges::any_of(rules.routes, made_it)) {
-    throw api::BadField("result", "a route's record takes an `answer`");
+  const auto replays_it = [&](const policy::Route& route) {
+    return made_it(route) && route.replays();
+  };
+  const auto has = [&](std::string_view field) {
+    return body.json(field).value_or("null") != "null";
+  };
+  if (std::ranges::none_of(rules.routes, made_it)) return;
+  if (has("result")) throw api::BadField("result", "a route's record takes an `answer`");
+  if (has("answer") && std::ranges::none_of(rules.routes, replays_it)) {
+    throw api::BadField("answer",
+                        "no retry would get it, because this route does not have `on_duplicate: "
+                        "replay`; leave it out");
   }
 }
 

@@ -11,7 +11,8 @@
 // Applies an operator's decisions on held records, for the admin API and the `keys` command.
 namespace onceguard::admin {
 
-// Throws api::BadField for a `result` on the record of a route, which replays only answers.
+// Throws api::BadField for a `result` on the record of a route, which replays only answers, and
+// for an `answer` on that of a route that replays nothing.
 void check_fits_record(const policy::Rules& rules, const std::string& id,
                        const api::JsonBody& body);
 

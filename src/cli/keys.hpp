@@ -29,6 +29,7 @@ struct KeysOptions {
 
   std::string state;
   std::string label;
+  std::string call;
   std::string cursor;
   // 0: all.
   std::size_t limit = 100;

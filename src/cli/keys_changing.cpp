@@ -170,10 +170,11 @@ void erase_keys(const KeysOptions& options) {
         admin::parse_list_query("", known_as.route.empty() ? known_as.group : known_as.route,
                                 options.label, session.former_configs());
     if (!known_as.caller.empty()) query.callers = callers_named(known_as, session);
-    const admin::Listing listing = session.collect(std::move(query), SIZE_MAX);
-    unsearchable = listing.unsearchable;
-    for (const admin::RecordView& view : listing.records)
-      changes.push_back({.kind = Intervention::Kind::erase, .id = view.id});
+    session.list(std::move(query), SIZE_MAX, [&](const admin::Listing& batch) {
+      unsearchable += batch.unsearchable;
+      for (const admin::RecordView& view : batch.records)
+        changes.push_back({.kind = Intervention::Kind::erase, .id = view.id});
+    });
   }
   if (change_many(options, session, std::move(changes), "erased") > 0)
     throw Exit(exit_failure, "not all were erased");

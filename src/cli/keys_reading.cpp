@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstdio>
 
 #include "admin/record_json.hpp"
@@ -6,7 +5,8 @@
 #include "base/text.hpp"
 #include "base/utc.hpp"
 #include "cli/keys_session.hpp"
-#include "cli/terminal.hpp"
+#include "cli/keys_steps.hpp"
+#include "cli/list_printer.hpp"
 #include "core/owner.hpp"
 
 namespace onceguard::cli {
@@ -16,11 +16,6 @@ using admin::RecordView;
 
 std::size_t limit_of(const KeysOptions& options) {
   return options.limit == 0 ? SIZE_MAX : options.limit;
-}
-
-void note_more(const std::string& cursor) {
-  if (!cursor.empty())
-    note({"there may be more; go on with --cursor ", cursor, ", or list all with --limit 0"});
 }
 
 std::string attempt_of(const RecordView& view) {
@@ -41,47 +36,65 @@ std::string shortened(std::string_view stored) {
   return concat({std::to_string(stored.size()), " bytes; --json shows them"});
 }
 
+Table table_of(const admin::Listing& listing, const admin::Names& names) {
+  Table table{{"ID", "STATE", "ROUTE", "ATTEMPT", "AGE", "EXPIRES IN", ""}};
+  for (const RecordView& view : listing.records) {
+    table.push_back({view.id, std::string{name_of(view.status)}, names.of(view.id_prefix()),
+                     attempt_of(view), view.record ? roughly(view.age()) : "-",
+                     roughly(view.time_left), labels_of(view)});
+    if (!table.back().back().empty()) table.front().back() = "LABELS";
+  }
+  return table;
+}
+
+Table table_of(const recovery::AuditPage& page) {
+  Table table{{"AT", "BY", "ACTION", "RECORD", "REASON"}};
+  for (const std::string& text : page.entries) {
+    const api::JsonBody entry{text};
+    table.emplace_back();
+    for (const char* field : {"at", "by", "action", "record", "reason"})
+      table.back().push_back(entry.text(field).value_or(""));
+  }
+  return table;
+}
+
 }  // namespace
 
 void list_keys(const KeysOptions& options) {
   KeysSession session{options};
   admin::ListQuery query = admin::parse_list_query(options.state, options.known_as.route,
                                                    options.label, session.former_configs());
+  query.call = admin::parse_call(options.call);
   query.cursor = options.cursor;
-  const admin::Listing listing = session.collect(std::move(query), limit_of(options));
   const admin::Names names = session.names();
-  if (listing.unsearchable > 0) {
-    note({"passed over ", std::to_string(listing.unsearchable),
+  ListPrinter printer{"records", options.json};
+  std::size_t unsearchable = 0;
+  std::string next;
+  session.list(std::move(query), limit_of(options), [&](const admin::Listing& batch) {
+    unsearchable += batch.unsearchable;
+    next = batch.next;
+    if (!options.json) return printer.add_rows(table_of(batch, names));
+    for (const RecordView& view : batch.records) printer.add_json(to_json(view, names));
+  });
+  printer.end(next, session.printable_url());
+  if (unsearchable > 0) {
+    note({"passed over ", std::to_string(unsearchable),
           " records whose labels need a key that --config does not give"});
   }
-  if (options.json) {
-    std::puts(to_json(listing, names).c_str());
-    return;
-  }
-  if (listing.records.empty()) return note({"no such records in ", session.printable_url()});
-  const bool shows_labels = std::ranges::any_of(
-      listing.records, [](const RecordView& view) { return !labels_of(view).empty(); });
-  Table table{{"ID", "STATE", "ROUTE", "ATTEMPT", "AGE", "EXPIRES IN"}};
-  if (shows_labels) table.back().emplace_back("LABELS");
-  for (const RecordView& view : listing.records) {
-    table.push_back({view.id, std::string{name_of(view.status)}, names.of(view.id_prefix()),
-                     attempt_of(view), view.record ? roughly(view.age()) : "-",
-                     roughly(view.time_left)});
-    if (shows_labels) table.back().push_back(labels_of(view));
-  }
-  print_table(std::move(table));
-  note_more(listing.next);
 }
 
 void show_key(const KeysOptions& options) {
   KeysSession session{options};
   const std::string id = session.chosen_id();
   const auto found = await<admin::RecordResult>(admin::read_record, session.actor(), id);
+  if (found.failure && found.failure->kind == admin::Failure::Kind::not_found && !options.json)
+    print_steps(find_steps(session, id, nullptr));
   stop_at(found.failure);
   const RecordView& view = found.view;
+  const std::vector<RecordView> steps = find_steps(session, id, &view);
   const admin::Names names = session.names();
   if (options.json) {
-    std::puts(to_json(view, names).c_str());
+    std::puts(to_json(view, names, steps).c_str());
     return;
   }
   Table table{{"id", view.id},
@@ -105,6 +118,7 @@ void show_key(const KeysOptions& options) {
     table.push_back({"no result", std::string{view.why_no_result()}});
   }
   print_table(std::move(table));
+  print_steps(steps);
 }
 
 void show_history(const KeysOptions& options) {
@@ -112,29 +126,20 @@ void show_history(const KeysOptions& options) {
   const bool is_of_one = !options.id.empty() || !options.known_as.key.empty();
   recovery::AuditQuery query{is_of_one ? session.chosen_id() : "", options.cursor};
   core::Store& store = session.actor().store;
-  recovery::AuditPage all;
+  ListPrinter printer{"entries", options.json};
+  query.limit = limit_of(options);
   do {
-    query.limit = limit_of(options) - all.entries.size();
     const auto page = await<recovery::AuditPage>(recovery::read_audit, store, query);
     stop_at(page.failure);
-    all.entries.insert(all.entries.end(), page.entries.begin(), page.entries.end());
-    query.cursor = all.next = page.next;
-  } while (!all.next.empty() && all.entries.size() < limit_of(options));
-
-  if (options.json) {
-    std::puts(to_json(all).c_str());
-    return;
-  }
-  if (all.entries.empty()) return note({"no such entries in ", session.printable_url()});
-  Table table{{"AT", "BY", "ACTION", "RECORD", "REASON"}};
-  for (const std::string& text : all.entries) {
-    const api::JsonBody entry{text};
-    table.emplace_back();
-    for (const char* field : {"at", "by", "action", "record", "reason"})
-      table.back().push_back(entry.text(field).value_or(""));
-  }
-  print_table(std::move(table));
-  note_more(all.next);
+    if (options.json) {
+      for (const std::string& entry : page.entries) printer.add_json(entry);
+    } else {
+      printer.add_rows(table_of(page));
+    }
+    query.limit -= page.entries.size();
+    query.cursor = page.next;
+  } while (!query.cursor.empty() && query.limit > 0);
+  printer.end(query.cursor, session.printable_url());
 }
 
 }  // namespace onceguard::cli

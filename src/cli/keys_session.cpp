@@ -8,6 +8,7 @@
 #include <climits>
 #include <cstdlib>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
 #include "cli/exit_status.hpp"
@@ -36,6 +37,23 @@ std::string name_of_user() {
   if (const char* through = std::getenv("SUDO_USER")) append(name, {" (sudo: ", through, ")"});
   return name;
 }
+
+constexpr std::size_t records_in_a_batch = 5000;
+
+// A scan may meet a key twice. That happens close together, so only the latest ids are kept.
+class LatestIds {
+ public:
+  // False if it is known.
+  bool add(const std::string& id) {
+    constexpr std::size_t half = 50'000;
+    if (newer_.size() == half) older_ = std::exchange(newer_, {});
+    return !older_.contains(id) && newer_.insert(id).second;
+  }
+
+ private:
+  std::set<std::string> newer_;
+  std::set<std::string> older_;
+};
 
 }  // namespace
 
@@ -83,29 +101,34 @@ std::string KeysSession::chosen_id() {
   return std::move(found.id);
 }
 
-admin::Listing KeysSession::collect(admin::ListQuery query, std::size_t limit) {
+void KeysSession::list(admin::ListQuery query, std::size_t limit,
+                       const std::function<void(const admin::Listing&)>& take) {
   const recovery::Actor reader = actor();
-  admin::Listing all;
-  // A scan may meet a key twice.
-  std::set<std::string> seen;
-  do {
-    query.limit = limit - all.records.size();
+  admin::Listing batch;
+  LatestIds seen;
+  std::size_t count = 0;
+  for (bool is_last = false; !is_last;) {
+    query.limit = std::min(limit - count, records_in_a_batch);
     auto page = await<admin::Listing>(admin::list_records, reader, query);
     stop_at(page.failure);
     for (admin::RecordView& view : page.records) {
-      if (seen.insert(view.id).second) all.records.push_back(std::move(view));
+      if (!seen.add(view.id)) continue;
+      batch.records.push_back(std::move(view));
+      ++count;
     }
-    all.unsearchable += page.unsearchable;
-    query.cursor = all.next = page.next;
-  } while (!all.next.empty() && all.records.size() < limit);
+    batch.unsearchable += page.unsearchable;
+    query.cursor = batch.next = page.next;
+    is_last = page.next.empty() || count >= limit;
+    if (!is_last && batch.records.size() < records_in_a_batch) continue;
+    std::ranges::stable_sort(batch.records, {}, &admin::RecordView::age);
+    take(std::exchange(batch, {}));
+  }
   // An unknown route name is not an error, since it may be that of a group or a former route.
-  if (const std::string& route = options_.known_as.route; all.records.empty() && !route.empty() &&
+  if (const std::string& route = options_.known_as.route; count == 0 && !route.empty() &&
                                                           options_.store.config_file &&
                                                           rules().route_named(route) == nullptr) {
     note({route, ": ", admin::say_no_route(rules(), route)});
   }
-  std::ranges::stable_sort(all.records, {}, &admin::RecordView::age);
-  return all;
 }
 
 }  // namespace onceguard::cli

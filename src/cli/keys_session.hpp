@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -28,8 +29,10 @@ class KeysSession {
   const history::View* former_configs();
   admin::Names names() { return {rules(), former_configs()}; }
 
-  // About `limit` records, newest first. Throws Exit if the store fails.
-  admin::Listing collect(admin::ListQuery query, std::size_t limit);
+  // Passes on about `limit` records, in batches so that memory does not grow with the store. Each
+  // batch is sorted newest first, and there is at least one. Throws Exit if the store fails.
+  void list(admin::ListQuery query, std::size_t limit,
+            const std::function<void(const admin::Listing&)>& take);
 
  private:
   const KeysOptions& options_;

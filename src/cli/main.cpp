@@ -200,6 +200,7 @@ void add_keys(CLI::App& app, Command& command) {
   list->add_option("--route,--group", options->known_as.route, "Only of this route or group")
       ->type_name("NAME");
   list->add_option("--label", options->label, "Only with this label")->type_name("NAME:VALUE");
+  list->add_option("--call", options->call, "Only this call and its steps")->type_name("ID");
   add_paging(*list);
 
   audited(of_one_record(add("show", "Show one record", show_key)));

@@ -49,7 +49,11 @@ void note(std::initializer_list<std::string_view> pieces) {
 }
 
 void print_table(Table table, std::string_view indent) {
-  std::vector<std::size_t> widths;
+  ColumnWidths widths;
+  print_rows(std::move(table), widths, indent);
+}
+
+void print_rows(Table table, ColumnWidths& widths, std::string_view indent) {
   for (auto& row : table) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {

@@ -21,6 +21,10 @@ void note(std::initializer_list<std::string_view> pieces);
 using Table = std::vector<std::vector<std::string>>;
 void print_table(Table table, std::string_view indent = {});
 
+// Prints a table in parts. Each part keeps to the widths of those before it, or widens them.
+using ColumnWidths = std::vector<std::size_t>;
+void print_rows(Table table, ColumnWidths& widths, std::string_view indent = {});
+
 // In its two largest units, such as "3h 12m".
 std::string roughly(Duration duration);
 

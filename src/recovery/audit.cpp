@@ -96,12 +96,20 @@ std::string checked_reason(std::string reason) {
   return reason;
 }
 
+std::string checked_decision_id(std::string id) {
+  constexpr std::size_t longest_id = 64;
+  if (id.size() > longest_id) throw api::BadField("decision_id", "must be at most 64 bytes");
+  return id;
+}
+
 void audit(const Actor& actor, std::string_view action, std::string_view record, Task then) {
   formats::JsonObject object;
   object.text("at", format_utc(std::chrono::system_clock::now()))
       .text("by", actor.name)
       .text("action", action);
-  const std::string entry = object.text("record", record).text("reason", actor.reason).str();
+  object.text("record", record).text("reason", actor.reason);
+  if (!actor.decision_id.empty()) object.text("decision_id", actor.decision_id);
+  const std::string entry = object.str();
 
   const auto on_written = [entry, then = std::move(then)](const Reply& reply) {
     if (reply.status != Reply::Status::applied) {

@@ -29,10 +29,13 @@ struct Actor {
   std::string reason;
   // For the log: an address or a user id, where there is one.
   std::string origin;
+  // Chosen by a client, which can then find its own change in the trail after a lost answer.
+  std::string decision_id;
 };
 
-// Throws api::BadField if it is too long.
+// Both throw api::BadField if it is too long.
 std::string checked_reason(std::string reason);
+std::string checked_decision_id(std::string id);
 
 // Writes an audit entry. If the store refuses it, it is only logged: a full store must not stop an
 // operator from freeing keys.
@@ -47,7 +50,7 @@ struct AuditQuery {
 
 struct AuditPage {
   std::optional<Failure> failure;
-  // Newest first, each a JSON object of at, by, action, record and reason.
+  // Newest first, each a JSON object of at, by, action, record, reason and perhaps decision_id.
   std::vector<std::string> entries;
   // Empty after the last page. A page may be empty and not the last.
   std::string next;

@@ -1,9 +1,12 @@
 """`onceguard keys`, beside a gateway on the same store."""
 import json
+import re
+import subprocess
 import threading
 
 import pytest
 
+from rig import BINARY
 from upstream import answer, raw
 from waiting import free_port, in_background
 
@@ -94,3 +97,74 @@ def test_mistakes_name_their_cause(rig, words, status, cause):
 def test_a_store_that_is_down_is_not_an_empty_one(rig):
     result = rig.run("keys", "list", "--store", f"redis://127.0.0.1:{free_port()}")
     assert result.returncode == 75 and "unavailable" in result.stderr
+
+
+def test_a_long_listing_is_printed_as_it_is_read(rig):
+    """Its first part has come out when the store fails, and is no whole JSON text then."""
+    rig.store_kind = "redis"
+    gateway = rig.gateway(rig.upstream(), name="orders")
+    gateway.post("k")
+    (key,) = (name for name in rig.redis.cli("KEYS", "*").decode().split() if "~" not in name)
+    copy = "for n = 1, 12000 do redis.call('COPY', KEYS[1], ARGV[1] .. ('%032x'):format(n)) end"
+    rig.redis.cli("EVAL", copy, "1", key, key[:-32])
+    listed = json.loads(keys(rig, gateway, "list", "--limit", "0", "--json"))
+    assert len({record["id"] for record in listed["records"]}) == len(listed["records"]) == 12001
+    lines = keys(rig, gateway, "list", "--limit", "0").splitlines()
+    assert len(lines) == 12002 and lines[0].index("STATE") == lines[-1].index("done")
+
+    listing = rig.spawn(BINARY, "keys", "list", "--store", rig.store, "--limit", "0", "--json",
+                        stdout=subprocess.PIPE)
+    with listing.stdout:
+        assert listing.stdout.read(12) == b'{"records":['
+        rig.redis.kill()
+        assert not listing.stdout.read().endswith(b"}\n")
+    assert listing.wait() == 75
+
+
+def test_an_answer_that_would_never_be_replayed_is_refused(rig):
+    rig.store_kind = "sqlite"
+    gateway = rig.gateway(rig.upstream(raw(b"")), admin=True, **PAY)
+    record = gateway.post(body={"order": 1}).headers["Onceguard-Key"]
+    receipt = {"status": 201, "body": "paid"}
+    assert "on_duplicate: replay" in keys(rig, gateway, "mark-done", record, "--answer",
+                                          json.dumps(receipt), status=2)
+    refused = gateway.admin("POST", f"/v1/records/{record}/done", {"answer": receipt})
+    assert (refused.status, refused.json()["field"]) == (400, "answer")
+    assert gateway.post(body={"order": 1}).outcome == "outcome_unknown"
+
+
+def test_a_call_is_shown_with_its_steps_and_the_one_in_doubt(shared_rig):
+    gateway = shared_rig.gateway(shared_rig.upstream(), claims=True)
+
+    def claim(key="A-1", **fields):
+        return gateway.claims("", {"group": "checkout", "key": key} | fields).json()
+
+    def end(granted, ending):
+        assert gateway.claims(f"/{granted['id']}/{ending}", {"owner": granted["owner"]}).status == 204
+        return granted["id"]
+
+    def steps_of(*words):
+        table = keys(shared_rig, gateway, "show", *words).partition("\n\n")[2]
+        return [re.split("  +", line)[:3] for line in table.splitlines()[1:]]
+
+    call = claim(steps=True)
+    reserve = end(claim(step="reserve"), "complete")
+    charge = end(claim(step="charge"), "abandon")
+    end(claim("A-2", step="of another call"), "abandon")
+    end(call, "abandon")
+    expected = [["(the call)", "waits for a retry", call["id"]], ["reserve", "done", reserve],
+                ["charge", "IN DOUBT", charge]]
+    for words in ["--group", "checkout", "--key", "A-1"], [charge]:
+        assert sorted(steps_of(*words)) == sorted(expected)
+    shown = json.loads(keys(shared_rig, gateway, "show", call["id"], "--json"))
+    assert shown["has_steps"] and "asks" not in shown
+    assert {step["id"] for step in shown["steps"]} == {call["id"], reserve, charge}
+    assert len(keys(shared_rig, gateway, "list", "--call", reserve).splitlines()) == 4
+
+    keys(shared_rig, gateway, "mark-done", charge)
+    end(claim(steps=True), "complete")
+    assert [state for _, state, _ in steps_of(call["id"])] == ["done"] * 3
+    assert steps_of(end(claim("without steps"), "complete")) == []
+    keys(shared_rig, gateway, "release", call["id"])
+    gone = shared_rig.run("keys", "show", call["id"], "--store", shared_rig.store)
+    assert gone.returncode == 1 and charge in gone.stdout

@@ -14,9 +14,14 @@ using Kind = core::Intervention::Kind;
 
 constexpr std::size_t most_decisions = 1000;
 
-Actor actor_of(const Context& context, const api::Call& call, std::string reason = {}) {
-  return {context.store, context.gateway.rules(), std::string{call.by},
-          recovery::checked_reason(std::move(reason)), std::string{call.request.peer_address}};
+Actor actor_of(const Context& context, const api::Call& call, std::string reason = {},
+               std::string decision_id = {}) {
+  return {context.store,
+          context.gateway.rules(),
+          std::string{call.by},
+          recovery::checked_reason(std::move(reason)),
+          std::string{call.request.peer_address},
+          recovery::checked_decision_id(std::move(decision_id))};
 }
 
 std::string_view body_or_nothing(const api::Call& call) {
@@ -24,11 +29,12 @@ std::string_view body_or_nothing(const api::Call& call) {
 }
 
 void show_id(Context& context, const Actor& actor, const std::string& id,
-             const api::Respond& respond) {
-  read_record(actor, id, [&context, id, respond](const RecordResult& found) {
-    respond(found.failure ? problem_of(*found.failure, id)
-                          : api::json_answer(200, to_json(found.view, context.names())));
-  });
+             const api::Respond& respond, bool is_brief = false) {
+  (is_brief ? read_brief_record : read_record)(
+      actor, id, [&context, id, respond](const RecordResult& found) {
+        respond(found.failure ? problem_of(*found.failure, id)
+                              : api::json_answer(200, to_json(found.view, context.names())));
+      });
 }
 
 void change(const Actor& actor, const api::Call& call, core::Intervention what) {
@@ -42,9 +48,11 @@ void change(const Actor& actor, const api::Call& call, core::Intervention what) 
 }  // namespace
 
 void list(Context& context, const api::Call& call) {
-  const api::Query given{call.request.target, {"state", "route", "label", "cursor", "limit"}};
+  const api::Query given{call.request.target,
+                         {"state", "route", "label", "call", "cursor", "limit"}};
   ListQuery query = parse_list_query(given.text("state"), given.text("route"), given.text("label"),
                                      context.gateway.history_view().get());
+  query.call = parse_call(given.text("call"));
   query.cursor = given.text("cursor");
   query.limit = given.limit();
   list_records(actor_of(context, call), std::move(query),
@@ -56,8 +64,9 @@ void list(Context& context, const api::Call& call) {
 }
 
 void show(Context& context, const api::Call& call) {
-  const api::Query query{call.request.target, {"reason"}};
-  show_id(context, actor_of(context, call, query.text("reason")), call.id, call.respond);
+  const api::Query query{call.request.target, {"reason", "brief"}};
+  show_id(context, actor_of(context, call, query.text("reason")), call.id, call.respond,
+          query.flag("brief"));
 }
 
 void look_up(Context& context, const api::Call& call) {
@@ -75,8 +84,8 @@ void look_up(Context& context, const api::Call& call) {
 }
 
 void release_record(Context& context, const api::Call& call) {
-  const api::Query query{call.request.target, {"force", "revision", "reason"}};
-  change(actor_of(context, call, query.text("reason")), call,
+  const api::Query query{call.request.target, {"force", "revision", "reason", "decision_id"}};
+  change(actor_of(context, call, query.text("reason"), query.text("decision_id")), call,
          {.kind = Kind::release,
           .id = call.id,
           .revision = query.text("revision"),
@@ -99,8 +108,9 @@ void erase(Context& context, const api::Call& call) {
 }
 
 void resolve(Context& context, const api::Call& call) {
-  const api::JsonBody body{call.request.body, {"decisions", "reason", "dry_run"}};
-  const Actor actor = actor_of(context, call, body.text("reason").value_or(""));
+  const api::JsonBody body{call.request.body, {"decisions", "reason", "dry_run", "decision_id"}};
+  const Actor actor = actor_of(context, call, body.text("reason").value_or(""),
+                               body.text("decision_id").value_or(""));
   std::vector<core::Intervention> findings;
   for (const std::string_view decision : body.elements("decisions", most_decisions)) {
     try {

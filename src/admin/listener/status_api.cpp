@@ -83,7 +83,9 @@ std::string rows_json(const telemetry::CounterTable::Totals& rows, const policy:
         .json("not_enforced", outcomes_json(row, telemetry::Metrics::first_not_enforced_column));
     const policy::Route* route = rules != nullptr ? rules->route_named(name) : nullptr;
     if (route != nullptr)
-      element.text("mode", name_of(route->mode)).json("labels", label_names_json(*route));
+      element.text("mode", name_of(route->mode))
+          .json("labels", label_names_json(*route))
+          .flag("replays", route->replays());
     elements.push_back(element.str());
   }
   return formats::json_array(elements);
@@ -115,6 +117,7 @@ std::string status_json(const Context& context, const Probe& probe, std::string_
   if (!probe.takes_writes) store.text("error", probe.error);
   return formats::JsonObject{}
       .text("version", ONCEGUARD_VERSION)
+      .text("now", format_utc(std::chrono::system_clock::now()))
       .flag("draining", context.gateway.draining())
       .json("token", token)
       .json("store", store.str())
