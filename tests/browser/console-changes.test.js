@@ -78,7 +78,7 @@ test("on a phone, a change to a record that has moved on is refused in plain vie
   await sees("dialog", "will run it a second time");
   await admin("DELETE", `records/${(await pay("A-2")).id}`);
   await pay("A-2");
-  await expectRefusal(/Not changed: 1 record.*has changed since/);
+  await expectRefusal(/Not changed: 1 record.*admin released it.*The work ran again/);
   assert.equal((await pay("A-2")).outcome, "replayed");
   assert.deepEqual(runs, ["A-1", "A-1", "A-2", "A-2"]);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);
@@ -109,7 +109,7 @@ test("a change whose answer is lost is called uncertain, and repeating it frees 
   await releaseUnanswered(retried);
   assert.equal((await pay("A-2")).outcome, "executed");
   await click("Try again");
-  await sees("#decide-report", "It is done by now. The try that got no answer may have taken effect.");
+  await sees("#toast", "Released 1 record.");
   assert.equal((await pay("A-2")).outcome, "replayed");
   assert.deepEqual(runs, ["A-1", "A-2", "A-2"]);
 });

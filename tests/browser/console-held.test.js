@@ -26,7 +26,7 @@ test("500 records that another gateway left are all listed, filtered and resolve
     await sees("#toast", report);
   }
   await page.locator("#choose-all").check();
-  await page.getByLabel("Filter").fill("A-1, a-2 A-3");
+  await page.getByLabel("Filter").fill("A-1, A-2 A-3");
   await sees("#held-note", "3 of 501 records");
   await page.locator("#held li", { hasText: "A-3" }).getByRole("checkbox").uncheck();
   await resolveSelected("Release", "Released 2 records.");

@@ -2,14 +2,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { openConsole, READ_TOKEN, startIncident, startPayments, startRedis } from "./incident.js";
+import { openConsole, startIncident, startPayments, startRedis } from "./incident.js";
 
+const READ_TOKEN = "токен-только-для-чтения";
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 
 test("a token in any script can be tried, and one that only reads is offered no change", async (t) => {
   const payments = await startPayments(t);
   const held = await payments.lose("A-1");
-  await payments.addReader();
+  await payments.addTokens([{ name: "support", role: "read", token: READ_TOKEN }]);
   const { page, click, rowOf, sees, signIn } = await openConsole(t, payments);
   await signIn("неверный 🔑");
   await sees("#sign-in", "not an admin token");
@@ -62,7 +63,7 @@ test("duplicates are counted apart from malformed requests", async (t) => {
   const { page, pay, lose, sees } = await startIncident(t, { route: { on_duplicate: "reject" } });
   for (const order of ["A-1", "A-1", "A-1", undefined, undefined, undefined]) await pay(order);
   await lose("A-2");
-  await sees("#totals tbody tr", /business102310$/);
+  await sees("#totals tbody tr", /business110022331100$/);
   const heads = await page.locator("#totals th").allTextContents();
   assert.deepEqual(heads.slice(1), ["executed", "replayed", "duplicate", "invalid", "failed", "other"]);
   for (const series of ["executed", "duplicate", "invalid", "failed"]) {

@@ -10,7 +10,6 @@ import {
 } from "../node/processes.js";
 import { findProgram, openPage } from "./browser.js";
 
-export const READ_TOKEN = "токен-только-для-чтения";
 export const PHONE = { viewport: { width: 390, height: 700 } };
 
 export async function startRedis(t) {
@@ -75,14 +74,14 @@ export async function startPayments(t, { route, config, receipt = "paid" } = {})
     claims: (path, body) => call(`http://127.0.0.1:${claimsPort}`, "POST", `claims${path}`, body),
     // Pays, and leaves the record unknown.
     lose: (order) => pay(order, { "Lose-Answer": "yes" }),
-    // Adds a token that may only read, by a reload.
-    async addReader() {
+    // Adds admin tokens, by a reload.
+    async addTokens(tokens) {
       const file = gateway.child.spawnargs.at(-1);
       const settings = JSON.parse(readFileSync(file));
-      settings.admin.tokens = [{ name: "support", role: "read", token: READ_TOKEN }];
+      settings.admin.tokens = tokens;
       writeFileSync(file, JSON.stringify(settings));
       gateway.child.kill("SIGHUP");
-      const headers = { Authorization: `Bearer ${Buffer.from(READ_TOKEN).toString("latin1")}` };
+      const headers = { Authorization: `Bearer ${Buffer.from(tokens[0].token).toString("latin1")}` };
       await until(async () => (await fetch(`${gateway.adminUrl}/v1/status`, { headers })).ok, "the reload");
     },
   };

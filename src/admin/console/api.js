@@ -2,10 +2,12 @@
 
 /**
  * @typedef {{[outcome: string]: number}} Outcomes
- * @typedef {{name: string, mode?: string, labels?: string[], outcomes: Outcomes, not_enforced: Outcomes}} Counted
+ * @typedef {{name: string, mode?: string, labels?: string[], replays?: boolean, outcomes: Outcomes,
+ *   not_enforced: Outcomes}} Counted
  *
  * @typedef {object} Status
  * @property {string} version
+ * @property {string} now
  * @property {boolean} draining
  * @property {{name: string, role: string}} token
  * @property {{url: string, up: boolean, takes_writes: boolean, full: boolean, latency_us: number,
@@ -28,6 +30,7 @@
  * @property {number} [window_ms]
  * @property {{[name: string]: string} | null} [labels]
  * @property {boolean} [asks]
+ * @property {boolean} [has_steps]
  * @property {string} [no_result]
  * @property {unknown} [result]
  * @property {string} [result_hex]
@@ -107,4 +110,16 @@ export async function call(method, path, body) {
   if (response.status === 204 || (response.ok && answer)) return answer;
   if (answer?.code) throw new Refusal(answer);
   throw new Error(`The answer (HTTP ${response.status}) was cut short, or is not the gateway's.`);
+}
+
+/**
+ * @param {string} id
+ * @returns {Promise<StoredRecord | undefined>} Undefined if the key is free.
+ */
+export async function readRecord(id, { brief = false } = {}) {
+  try {
+    return await call("GET", `records/${id}?brief=${brief}`);
+  } catch (error) {
+    if (!isRefusal(error, 404)) throw error;
+  }
 }

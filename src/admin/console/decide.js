@@ -1,7 +1,9 @@
 // The dialog that confirms a change. It stays open until all went well, so a refusal cannot be missed.
 import { parseJson } from "./api.js";
-import { send } from "./changes.js";
+import { newDecisionId, send } from "./changes.js";
 import { counted, find, make, messageOf, part, records, roughly } from "./dom.js";
+import { focusIsLost } from "./focus.js";
+import { isGroup, routeNamed } from "./routes.js";
 
 /**
  * @typedef {import("./api.js").StoredRecord} StoredRecord
@@ -16,6 +18,10 @@ const RELEASE_WARNINGS = new Map([
   ["running", "The work is still running. The next request with this key will run beside it."],
   ["unreadable", "The work may have happened. The next request with this key will run."],
 ]);
+const CALL_WITH_STEPS = {
+  done: "This call has steps. Those that have not run yet will be skipped.",
+  none: "This call has steps. Those that are done or in doubt stay so, and will not run again.",
+};
 
 const dialog = find("#decide", HTMLDialogElement);
 const fields = find("#decide fieldset", HTMLFieldSetElement);
@@ -23,22 +29,24 @@ const confirm = find("#decide-confirm", HTMLButtonElement);
 const cancel = find("#decide-cancel", HTMLButtonElement);
 const kind = find("#give", HTMLSelectElement);
 const body = find("#give-body", HTMLTextAreaElement);
+const reason = find("#reason", HTMLInputElement);
 const report = part("#decide-report");
 
 /** @type {((changed: StoredRecord[]) => void)[]} */
 const listeners = [];
-/** @type {{effect: "done" | "none", left: StoredRecord[], changed: number, isRepeat: boolean}} */
+/** @type {{id: string, effect: "done" | "none", left: StoredRecord[], changed: number, isRepeat: boolean}} */
 let job;
-/** @type {Pick<import("./api.js").Status, "routes" | "groups">} */
-let known = { routes: [], groups: [] };
+// Whether the dialog is meant to be open. A browser may close it against the page's will.
+let isWanted = false;
+let refocus = () => {};
 let toastTimer = 0;
 
 /** @param {(changed: StoredRecord[]) => void} listener */
 export const whenChanged = (listener) => listeners.push(listener);
 
-/** @param {import("./api.js").Status} status */
-export function offerAnswers(status) {
-  known = status;
+export function closeDialog() {
+  isWanted = false;
+  dialog.close();
 }
 
 /** @param {StoredRecord} record */
@@ -50,13 +58,17 @@ function someOf(lines) {
   return [...lines.slice(0, MOST_NAMED), ...rest].map((line) => make("li", line));
 }
 
+/** @param {StoredRecord} record */
+const isReplayed = ({ route }) => routeNamed(route)?.replays ?? true;
+
 /** @param {StoredRecord[]} chosen */
 function promiseFor(chosen) {
   const spans = chosen.map(({ window_ms = 0, expires_in_ms }) => Math.max(window_ms, expires_in_ms));
   const [least, most] = [Math.min(...spans), Math.max(...spans)].map(roughly);
   const span = least === most ? least : `${least} to ${most}`;
-  const answers = chosen.length > 1 ? " No answer is stored; to give one, mark a record by itself." : "";
-  return `Retries will not run for another ${span}: the rest of the hold, or the window if that is longer.${answers}`;
+  const promise = `Retries will not run for another ${span}: the rest of the hold, or the window if that is longer.`;
+  if (!chosen.some(isReplayed)) return `${promise} They are refused as duplicates, since the route replays no answer.`;
+  return chosen.length > 1 ? `${promise} No answer is stored; to give one, mark a record by itself.` : promise;
 }
 
 function fitFields() {
@@ -67,26 +79,29 @@ function fitFields() {
 /**
  * @param {"done" | "none"} effect
  * @param {StoredRecord[]} chosen
+ * @param {() => void} placeFocus Called if the control that opened the dialog has gone when it closes.
  */
-export function decide(effect, chosen) {
-  job = { effect, left: chosen, changed: 0, isRepeat: false };
-  const [{ route, state }] = chosen;
+export function decide(effect, chosen, placeFocus) {
+  job = { id: newDecisionId(), effect, left: chosen, changed: 0, isRepeat: false };
+  [isWanted, refocus] = [true, placeFocus];
+  const [{ route, state, has_steps }] = chosen;
   const isDone = effect === "done";
   find("#decide form", HTMLFormElement).reset();
   const count = records(chosen.length);
   part("#decide h2").textContent = isDone ? `Mark ${count} as done?` : `Release ${count}?`;
   part("#decide-records").replaceChildren(...someOf(chosen.map(nameOf)));
-  part("#decide-consequence").textContent = isDone ? promiseFor(chosen) : (RELEASE_WARNINGS.get(state) ?? "");
+  const consequence = isDone ? promiseFor(chosen) : (RELEASE_WARNINGS.get(state) ?? "");
+  part("#decide-consequence").textContent = has_steps ? `${CALL_WITH_STEPS[effect]} ${consequence}` : consequence;
   // One customer's receipt must not go to another.
-  part("#giving").hidden = !isDone || chosen.length > 1;
-  const isRoute = known.routes.some(({ name }) => name === route);
-  kind.options[1].disabled = !isRoute && known.groups.some(({ name }) => name === route);
+  part("#giving").hidden = !isDone || chosen.length > 1 || !isReplayed(chosen[0]);
+  const isRoute = routeNamed(route) !== undefined;
+  kind.options[1].disabled = !isRoute && isGroup(route);
   kind.options[2].disabled = isRoute;
   fitFields();
   report.replaceChildren();
   fields.disabled = confirm.hidden = false;
   [confirm.textContent, cancel.textContent] = ["Confirm", "Cancel"];
-  part("#toast").textContent = "";
+  part("#toast").textContent = part("#decide-hint").textContent = "";
   dialog.showModal();
 }
 
@@ -109,17 +124,18 @@ const success = () =>
  */
 function trouble(headline, outcomes) {
   const lines = outcomes.map(({ record, detail }) => `${nameOf(record)}: ${detail}`);
-  return outcomes.length ? [make("p.bad", make("strong", headline)), make("ul", ...someOf(lines))] : [];
+  return outcomes.length ? [make("p.bad", make("strong", headline)), make("ul", ...lines.map((line) => make("li", line)))] : [];
 }
 
 /** @param {Outcome[]} outcomes */
 function conclude(outcomes) {
-  const [changed, refused, uncertain] = ["changed", "refused", "uncertain"].map((wanted) =>
+  const [changed, refused, uncertain, unproved] = ["changed", "refused", "uncertain", "unproved"].map((wanted) =>
     outcomes.filter(({ fate }) => fate === wanted),
   );
+  const overtaken = changed.filter(({ detail }) => detail);
   job.changed += changed.length;
-  if (changed.length === outcomes.length) {
-    dialog.close();
+  if (changed.length === outcomes.length && overtaken.length === 0) {
+    closeDialog();
     part("#toast").textContent = success();
     clearTimeout(toastTimer);
     toastTimer = setTimeout(() => (part("#toast").textContent = ""), TOAST_LASTS);
@@ -127,6 +143,9 @@ function conclude(outcomes) {
     report.replaceChildren(
       job.changed ? make("p", success()) : "",
       ...trouble(`Not changed: ${records(refused.length)}.`, refused),
+      ...trouble(`Changed again after your decision: ${records(overtaken.length)}.`, overtaken),
+      ...trouble(`Not known to be your doing: ${records(unproved.length)}. The try that got no answer may have ` +
+        "taken effect, but the audit trail does not confirm it.", unproved),
       ...trouble(`May or may not have changed: ${records(uncertain.length)}. Trying again is safe.`, uncertain),
     );
     // After an uncertain result, only the same decision may be sent again. If nothing was changed,
@@ -136,23 +155,22 @@ function conclude(outcomes) {
     if (fields.disabled) job.left = uncertain.map(({ record }) => record);
     confirm.hidden = job.left.length === 0;
     [confirm.textContent, cancel.textContent] = ["Try again", "Close"];
-    // The browser lets a second Escape close the dialog even while it is busy.
-    if (!dialog.open) dialog.showModal();
+    (confirm.hidden ? cancel : confirm).focus({ preventScroll: true });
     report.scrollIntoView({ block: "nearest" });
   }
   for (const listener of listeners) listener(changed.map(({ record }) => record));
 }
 
 async function carryOut() {
-  const finding = { effect: job.effect, reason: find("#reason", HTMLInputElement).value.trim(), given: {} };
+  const decision = { id: job.id, effect: job.effect, reason: reason.value.trim(), given: {} };
   try {
-    finding.given = given();
+    decision.given = given();
   } catch (error) {
     return report.replaceChildren(make("p.bad", `That is not JSON, so nothing was sent. ${messageOf(error)}`));
   }
   const { left } = job;
   fields.disabled = confirm.disabled = cancel.disabled = part("main").inert = true;
-  const outcomes = await send(left, finding, job.isRepeat, (sent) => {
+  const outcomes = await send(left, decision, job.isRepeat, (sent) => {
     report.replaceChildren(make("p.quiet", `Sending: ${counted(sent)} of ${counted(left.length)}`));
   });
   confirm.disabled = cancel.disabled = part("main").inert = false;
@@ -163,6 +181,21 @@ dialog.addEventListener("submit", (event) => {
   event.preventDefault();
   void carryOut();
 });
-dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault());
-cancel.addEventListener("click", () => dialog.close());
+
+// Escape, or a phone's Back, must not throw away what was typed, or hide a change that is under way.
+/** @param {Event} event */
+function mayDismiss(event) {
+  const hasTyped = !confirm.hidden && (body.value !== "" || reason.value !== "");
+  if (!hasTyped && !cancel.disabled) return closeDialog();
+  event.preventDefault();
+  if (!cancel.disabled) part("#decide-hint").textContent = `To discard what you typed, press ${cancel.textContent}.`;
+}
+dialog.addEventListener("cancel", mayDismiss);
+dialog.addEventListener("close", () => {
+  if (dialog.open) return;
+  // A page cannot prevent a second Escape.
+  if (isWanted) dialog.showModal();
+  else if (focusIsLost()) refocus();
+});
+cancel.addEventListener("click", closeDialog);
 kind.addEventListener("change", fitFields);

@@ -7,7 +7,6 @@ const ERRORS_MATTER_FOR = 10000;
 
 /** @type {Status | undefined} */
 let latest;
-let latestAt = 0;
 let lastErrorAt = 0;
 
 /**
@@ -35,7 +34,7 @@ function verdictOn({ up, full, takes_writes }) {
 export function showHealth(status) {
   const { store, records, claims_running, leases_lost, draining } = status;
   if (latest && store.errors > latest.store.errors) lastErrorAt = Date.now();
-  [latest, latestAt] = [status, Date.now()];
+  latest = status;
   part("main").classList.remove("stale");
   setText(part("#connection"), draining ? "The gateway is shutting down." : "");
   part("#emptied").hidden = !store.emptied_at;
@@ -61,7 +60,7 @@ export function showHeldCount({ count, isAll }) {
 
 /** @param {string} why */
 export function showNoContact(why) {
-  const since = latest ? ` since ${utc(latestAt)}` : "";
+  const since = latest ? ` since ${utc(latest.now)}` : "";
   setText(part("#connection"), `No contact with the gateway${since}. ${why}`);
   part("main").classList.add("stale");
   setTile("store", "Not known", "no contact with the gateway");

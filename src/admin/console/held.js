@@ -1,22 +1,25 @@
 // The list of held records. While somebody works in it, no row moves: new ones join at the end, and
 // resolved ones are struck out where they stand.
 import { call } from "./api.js";
+import { gatewayNow } from "./clock.js";
 import { decide, whenChanged } from "./decide.js";
-import { button, counted, find, make, messageOf, part, records, roughly, setOptions, setText } from "./dom.js";
+import { button, counted, find, make, messageOf, part, records, roughly, setText } from "./dom.js";
+import { filtered, isFiltering, offerFilters, whenFiltered } from "./filter.js";
+import { controlsOf, focusIsLost, RowFocus } from "./focus.js";
 import { labelsOf } from "./record.js";
 import { linkTo } from "./search.js";
 
 /**
  * @typedef {import("./api.js").StoredRecord} StoredRecord
- * @typedef {{record: StoredRecord, endsAt: number, text: string, element?: HTMLElement}} Row
+ * @typedef {{record: StoredRecord, endsAt: number, element?: HTMLElement}} Row
  */
 
 const ROWS_AT_ONCE = 1000;
 
 const list = part("#held");
-const filter = find("#held-filter", HTMLInputElement);
-const route = find("#held-route", HTMLSelectElement);
+const rowFocus = new RowFocus(list);
 const chooseAll = find("#choose-all", HTMLInputElement);
+const chooseAmbiguous = part("#choose-ambiguous");
 const tidy = part("#tidy");
 
 /** @type {Map<string, Row>} */
@@ -25,8 +28,8 @@ let held = new Map();
 let shown = [];
 /** @type {Set<Row>} */
 const chosen = new Set();
-/** @type {Set<string>} What this page has resolved, which the gateway's list may not know yet. */
-const resolvedHere = new Set();
+/** @type {Set<string>} What this page has resolved, until the gateway's list knows that too. */
+let resolvedHere = new Set();
 /** @type {{version: string, complete: boolean, full: boolean, error?: string}} */
 let state = { version: "", complete: false, full: false };
 let room = ROWS_AT_ONCE;
@@ -44,33 +47,37 @@ const isHeld = (row) => held.get(keyOf(row.record)) === row;
 
 /** @param {StoredRecord} record */
 function rowFor(record) {
-  const labels = Object.entries(record.labels ?? {}).map(([name, value]) => `${name}:${value}`);
-  const text = [record.id, record.route, record.attempt_id, ...labels].join("\n").toLowerCase();
   const known = held.get(keyOf(record));
-  return known?.text === text ? known : { record, text, endsAt: Date.now() + record.expires_in_ms };
+  const isSame = known?.record.route === record.route && JSON.stringify(known.record.labels) === JSON.stringify(record.labels);
+  return isSame ? known : { record, endsAt: gatewayNow() + record.expires_in_ms };
 }
 
-/** @param {string} text */
-const wholeValuesIn = (text) => text.split("\n").flatMap((line) => [line, line.slice(line.indexOf(":") + 1)]);
-
-// Newest first. A list of order numbers can be pasted; in it, A-1 does not match A-10.
+// `wanted` is what the filter lets through, newest first. `plain` is the part of it that Select all takes.
 function matching() {
-  const typed = filter.value.trim().toLowerCase();
-  const words = new Set(typed.split(/[\s,]+/).filter(Boolean));
-  return [...held.values()]
-    .filter(({ record }) => !route.value || record.route === route.value)
-    .filter(({ text }) => text.includes(typed) || wholeValuesIn(text).some((value) => words.has(value)))
+  const { matches, ambiguous, remarks } = filtered([...held.values()].map(({ record }) => record));
+  const wanted = [...held.values()]
+    .filter(({ record }) => matches.has(record))
     .sort((a, b) => Date.parse(b.record.written_at ?? "") - Date.parse(a.record.written_at ?? ""));
+  return {
+    wanted,
+    plain: wanted.filter(({ record }) => !ambiguous.has(record) && !record.has_steps),
+    ambiguous: wanted.filter(({ record }) => ambiguous.has(record)),
+    remarks,
+  };
 }
 
 /** @param {Row} row */
-const asOfNow = ({ record, endsAt }) => ({ ...record, expires_in_ms: endsAt - Date.now() });
+const asOfNow = ({ record, endsAt }) => ({ ...record, expires_in_ms: endsAt - gatewayNow() });
+
+function focusList() {
+  if (!rowFocus.focus()) part("#held-filter").focus();
+}
 
 /** @param {Row} row */
 function elementOf(row) {
   if (row.element) return row.element;
   const { record } = row;
-  const box = Object.assign(document.createElement("input"), { type: "checkbox" });
+  const box = Object.assign(document.createElement("input"), { type: "checkbox", disabled: record.has_steps === true });
   box.setAttribute("aria-label", `Select ${record.id}`);
   box.addEventListener("change", () => {
     if (box.checked) chosen.add(row);
@@ -79,16 +86,17 @@ function elementOf(row) {
   });
   const actions = make(
     "div.actions",
-    button("Mark done", () => isHeld(row) && decide("done", [asOfNow(row)])),
-    button("Release", () => isHeld(row) && decide("none", [asOfNow(row)])),
+    button("Mark done", () => isHeld(row) && decide("done", [asOfNow(row)], focusList)),
+    button("Release", () => isHeld(row) && decide("none", [asOfNow(row)], focusList)),
   );
   row.element = make(
     "li",
     make("label.changes", box),
     make("div.what", make("div", make("strong", record.route), ...labelsOf(record)), linkTo(record.id)),
     make("div.times", make("span"), make("span")),
-    make("div.changes", actions),
+    record.has_steps ? make("div.resumes", "Its next retry resumes it") : make("div.changes", actions),
   );
+  for (const control of controlsOf(row.element)) control.tabIndex = -1;
   return row.element;
 }
 
@@ -98,9 +106,9 @@ function drawRow(row) {
   const [since, left] = element.querySelectorAll(".times span");
   const isGone = !isHeld(row);
   element.classList.toggle("gone", isGone);
-  const age = Date.now() - Date.parse(row.record.written_at ?? "");
+  const age = gatewayNow() - Date.parse(row.record.written_at ?? "");
   setText(since, isGone ? "no longer held" : `held for ${roughly(age)}`);
-  setText(left, isGone ? "" : `${roughly(row.endsAt - Date.now())} left`);
+  setText(left, isGone ? "" : `${roughly(row.endsAt - gatewayNow())} left`);
   const box = /** @type {HTMLInputElement} */ (element.querySelector("input"));
   box.checked = chosen.has(row);
 }
@@ -117,7 +125,8 @@ function arrange(wanted) {
 /** @param {Row[]} wanted */
 function extend(wanted) {
   const present = new Set(shown);
-  const added = wanted.slice(0, room).filter((row) => !present.has(row));
+  // The pointer may rest on the list for days, so the rows that join it are bounded too.
+  const added = wanted.slice(0, room).filter((row) => !present.has(row)).slice(0, 2 * room - shown.length);
   list.append(...added.map(elementOf));
   if (shown.length > 0) joinedAtEnd += added.length;
   shown.push(...added);
@@ -134,7 +143,7 @@ function summary(matches) {
 
 /** @param {boolean} [mayMove] */
 function draw(mayMove = !list.matches(":hover, :focus-within") && !find("#decide", HTMLDialogElement).open) {
-  const wanted = matching();
+  const { wanted, plain, ambiguous, remarks } = matching();
   // Deselect rows that the filter hides, so that no action changes a record the operator cannot
   // see.
   const visible = new Set(wanted);
@@ -142,6 +151,7 @@ function draw(mayMove = !list.matches(":hover, :focus-within") && !find("#decide
   if (mayMove) arrange(wanted);
   else extend(wanted);
   shown.forEach(drawRow);
+  rowFocus.update();
 
   const gone = shown.filter((row) => !isHeld(row)).length;
   setText(tidy, joinedAtEnd ? `Show ${counted(joinedAtEnd)} new` : `Clear ${counted(gone)} gone`);
@@ -149,9 +159,13 @@ function draw(mayMove = !list.matches(":hover, :focus-within") && !find("#decide
   setText(part("#held-note"), summary(wanted.length));
   part("#held-note").className = state.error ? "bad" : "quiet";
   part("#more").hidden = wanted.length <= room;
-  chooseAll.checked = chosen.size > 0 && chosen.size === wanted.length;
+  part("#held-remarks").hidden = !isFiltering();
+  setText(part("#held-remarks p"), remarks.join("\n") || "Each value matches one held record.");
+  part("#held-remarks p").className = remarks.length ? "warn" : "quiet";
+  chooseAmbiguous.hidden = ambiguous.length === 0;
+  chooseAll.checked = chosen.size > 0 && plain.every((row) => chosen.has(row));
   chooseAll.indeterminate = chosen.size > 0 && !chooseAll.checked;
-  setText(part("#chosen"), chosen.size ? `${counted(chosen.size)} selected` : `Select all ${counted(wanted.length)}`);
+  setText(part("#chosen"), chosen.size ? `${counted(chosen.size)} selected` : `Select all ${counted(plain.length)}`);
   for (const action of part("#bulk").querySelectorAll("button")) action.disabled = chosen.size === 0;
 }
 
@@ -159,9 +173,8 @@ function draw(mayMove = !list.matches(":hover, :focus-within") && !find("#decide
 function take(listed) {
   const current = listed.filter((record) => !resolvedHere.has(keyOf(record)));
   held = new Map(current.map((record) => [keyOf(record), rowFor(record)]));
-  // Keep the chosen route in the list even if it has no records, or the filter would reset itself.
-  const names = [...new Set([route.value, ...current.map((record) => record.route)])].filter(Boolean).sort();
-  setOptions(route, [["", "All routes"], ...names.map((name) => /** @type {[string, string]} */ ([name, name]))]);
+  resolvedHere = new Set(listed.map(keyOf).filter((key) => resolvedHere.has(key)));
+  offerFilters(current);
 }
 
 export async function refreshHeld() {
@@ -190,18 +203,23 @@ whenChanged((changed) => {
 
 chooseAll.addEventListener("change", () => {
   chosen.clear();
-  if (chooseAll.checked) for (const row of matching()) chosen.add(row);
+  if (chooseAll.checked) for (const row of matching().plain) chosen.add(row);
   draw();
 });
-part("#bulk-done").addEventListener("click", () => decide("done", [...chosen].map(asOfNow)));
-part("#bulk-release").addEventListener("click", () => decide("none", [...chosen].map(asOfNow)));
+chooseAmbiguous.addEventListener("click", () => {
+  for (const row of matching().ambiguous) chosen.add(row);
+  draw();
+});
+part("#bulk-done").addEventListener("click", () => decide("done", [...chosen].map(asOfNow), () => chooseAll.focus()));
+part("#bulk-release").addEventListener("click", () => decide("none", [...chosen].map(asOfNow), () => chooseAll.focus()));
 part("#more").addEventListener("click", () => {
   room += ROWS_AT_ONCE;
   draw(true);
+  if (focusIsLost()) focusList();
 });
-filter.addEventListener("input", () => draw(true));
-route.addEventListener("change", () => draw(true));
+whenFiltered(() => draw(true));
 tidy.addEventListener("click", () => {
   draw(true);
   list.scrollTop = 0;
+  chooseAll.focus();
 });

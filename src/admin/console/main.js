@@ -1,10 +1,14 @@
 // Signs in, and polls the gateway.
 import { call, isRefusal, token } from "./api.js";
-import { offerAnswers } from "./decide.js";
+import { setClock } from "./clock.js";
+import { closeDialog } from "./decide.js";
 import { find, messageOf, part, setText } from "./dom.js";
+import { focusIsLost } from "./focus.js";
 import { showHealth, showHeldCount, showNoContact } from "./health.js";
 import { refreshHeld } from "./held.js";
+import { refreshOpened } from "./opened.js";
 import { showOutcomes } from "./outcomes.js";
+import { setRoutes } from "./routes.js";
 import { offerRoutes } from "./search.js";
 
 const POLL_INTERVAL = 1000;
@@ -13,8 +17,10 @@ const PATIENCE = 3000;
 
 /** @param {boolean} signedIn */
 function showPage(signedIn) {
+  const wasSigningIn = !part("#sign-in").hidden;
   part("#sign-in").hidden = signedIn;
   part("main").hidden = part("#sign-out").hidden = part("#who").hidden = !signedIn;
+  if ((wasSigningIn || !signedIn) && focusIsLost()) part(signedIn ? "main" : "#token").focus({ preventScroll: true });
 }
 
 /** @param {string} why */
@@ -22,7 +28,7 @@ function askForToken(why) {
   token.forget();
   part("#sign-in-error").textContent = why;
   part("#connection").textContent = "";
-  find("#decide", HTMLDialogElement).close();
+  closeDialog();
   showPage(false);
 }
 
@@ -31,12 +37,14 @@ function show(status) {
   showPage(true);
   const { name, role } = status.token;
   document.body.dataset.role = role;
-  setText(part("#who"), role === "read" ? `${name}, read only` : name);
+  setText(part("#who-name"), name);
+  setText(part("#who-role"), role === "read" ? ", read only" : "");
   setText(part("#version"), status.version);
+  setClock(status);
+  setRoutes(status);
   showHealth(status);
   showOutcomes(status);
-  offerRoutes(status);
-  offerAnswers(status);
+  offerRoutes();
 }
 
 async function poll() {
@@ -46,7 +54,10 @@ async function poll() {
     clearTimeout(late);
     // A tab that nobody looks at does not keep the gateway scanning. During a bulk action,
     // loading the list after each batch would only slow it down.
-    if (!document.hidden && !part("main").inert) void refreshHeld().then(showHeldCount);
+    if (!document.hidden && !part("main").inert) {
+      void refreshHeld().then(showHeldCount);
+      refreshOpened();
+    }
   } catch (error) {
     clearTimeout(late);
     if (isRefusal(error, 401)) return askForToken("That is not an admin token of this gateway.");

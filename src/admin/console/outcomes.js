@@ -1,5 +1,5 @@
-// The live chart and the table of totals.
-import { counted, find, make, part, setOptions } from "./dom.js";
+// The live chart and the table of routes.
+import { counted, find, make, part, setOptions, setText } from "./dom.js";
 
 /**
  * @typedef {import("./api.js").Status} Status
@@ -12,7 +12,7 @@ const FAILED = /^(upstream_.*|outcome_unknown|store_unavailable|auth_unavailable
 const DUPLICATE = /^(duplicate|in_flight|result_not_kept|caller_changed)$/;
 const OTHER = /^(unprotected|token_issued|cookie_issued|rate_limited)$/;
 const SPAN = 60000;
-const PLOT = { left: 36, right: 640, top: 8, bottom: 180 };
+const PLOT = { left: 36, right: 640, top: 12, bottom: 180 };
 
 const chart = find("#chart", SVGSVGElement);
 const chosenRoute = find("#chart-route", HTMLSelectElement);
@@ -103,14 +103,35 @@ function drawChart() {
   }
 }
 
-/** @param {Row} row */
-function totalsRow(row) {
+/**
+ * What a route has counted between the first sample and the last.
+ * @param {string} key
+ */
+function recentOutcomes(key) {
+  /** @type {import("./api.js").Outcomes} */
+  const recent = {};
+  const counts = samples.map(({ rows }) => rows.get(key)?.outcomes ?? {});
+  for (const [index, now] of counts.slice(1).entries()) {
+    for (const [outcome, count] of Object.entries(now)) {
+      const before = counts[index][outcome] ?? 0;
+      // A restarted gateway counts from zero again.
+      recent[outcome] = (recent[outcome] ?? 0) + (count >= before ? count - before : count);
+    }
+  }
+  return recent;
+}
+
+/** @param {[string, Row]} entry */
+function totalsRow([key, row]) {
+  const recent = { ...row, outcomes: recentOutcomes(key) };
   const cells = SERIES.map((series) => {
-    const count = total([row], series);
-    const cell = make(count === 0 ? "td.quiet" : "td", counted(count));
+    const count = total([recent], series);
+    const tone = count === 0 ? "span.quiet" : series === "failed" ? "strong.bad" : "strong";
+    const cell = make("td", make(tone, counted(count)), make("small", counted(total([row], series))));
+    cell.dataset.series = series;
     cell.title = Object.entries(row.outcomes)
       .filter(([outcome]) => seriesOf(outcome) === series)
-      .map(([outcome, times]) => `${outcome}: ${times}`)
+      .map(([outcome, times]) => `${outcome}: ${recent.outcomes[outcome] ?? 0} lately, ${times} since start`)
       .join("\n");
     return cell;
   });
@@ -135,10 +156,11 @@ export function showOutcomes(status) {
   /** @type {[string, string][]} */
   const options = [...rows].map(([key, row]) => [key, row.label]);
   setOptions(chosenRoute, [["", "All routes"], ...options]);
-  part("#totals tbody").replaceChildren(...[...rows.values()].map(totalsRow));
+  part("#totals tbody").replaceChildren(...[...rows].map(totalsRow));
+  setText(part("#totals-span"), `Last ${Math.round((at - samples[0].at) / 1000)} s`);
   drawChart();
 }
 
 chosenRoute.addEventListener("change", drawChart);
 part("#legend").append(...SERIES.map((series) => make(`li.${series}`, series)));
-part("#totals thead").append(make("tr", ...["Since start", ...SERIES].map((name) => make("th", name))));
+part("#totals thead tr").append(...SERIES.map((series) => make("th", series)));

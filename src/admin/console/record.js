@@ -1,15 +1,10 @@
-// One record, with its answer and its history.
-import { call } from "./api.js";
+// What a record says, with its answer.
 import { decide } from "./decide.js";
-import { button, counted, make, messageOf, roughly, utc } from "./dom.js";
+import { button, counted, make, part, utc } from "./dom.js";
 
-/**
- * @typedef {import("./api.js").StoredRecord} StoredRecord
- * @typedef {{at: string, by: string, action: string, reason: string}} AuditEntry
- */
+/** @typedef {import("./api.js").StoredRecord} StoredRecord */
 
 const LONGEST_SHOWN = 20000;
-const HISTORY_PAGES_AT_ONCE = 5;
 // By `no_result`, or else by state.
 const WHY_NO_ANSWER = new Map([
   ["not_kept", "none was kept. The route does not replay, the answer was too large or the store full, " +
@@ -19,12 +14,6 @@ const WHY_NO_ANSWER = new Map([
   ["running", "the work is still running."],
   ["unknown", "the attempt ended without a clear one, so the work may or may not have happened."],
   ["unreadable", "the record is damaged, or was written by a newer version."],
-]);
-const ACTIONS = new Map([
-  ["read", "read the answer"],
-  ["release", "released it"],
-  ["done", "marked it done"],
-  ["erase", "erased the answer"],
 ]);
 
 /** @param {StoredRecord} record */
@@ -42,6 +31,10 @@ function storedText({ answer, result, result_hex }) {
 
 /** @param {StoredRecord} record */
 function answerOf(record) {
+  if (record.has_steps && record.state === "unknown") {
+    return [make("p.quiet", "This call needs no decision: its next retry goes on after the steps that are done. " +
+      "Only a step that is in doubt needs one.")];
+  }
   const why = WHY_NO_ANSWER.get(record.no_result ?? record.state);
   if (why) return [make("p.quiet", `No answer: ${why}`)];
   const text = storedText(record) ?? "";
@@ -49,45 +42,30 @@ function answerOf(record) {
   if (text.length <= LONGEST_SHOWN) return [shown];
   const showAll = button(`Show all ${counted(text.length)} characters`, () => {
     shown.textContent = text;
+    shown.tabIndex = 0;
+    shown.focus();
     showAll.remove();
   });
   return [shown, showAll];
 }
 
-/** @param {AuditEntry} entry */
-function historyItem({ at, by, action, reason }) {
-  const [certain, doubt] = action.split("_");
-  const what = `${ACTIONS.get(certain) ?? action}${doubt ? " (the store did not confirm it)" : ""}`;
-  return make("li", make("small", utc(at)), make("strong", by), ` ${what}`, reason && `: ${reason}`);
-}
-
-/** @param {string} id */
-export function historyOf(id) {
-  const [entries, end] = [make("ul"), make("p.quiet")];
-  /** @type {string | null} */
-  let cursor = "";
-  async function load() {
-    end.replaceChildren("Searching the audit trail");
-    try {
-      for (let pages = 0; cursor !== null && pages < HISTORY_PAGES_AT_ONCE; ++pages) {
-        /** @type {{entries: AuditEntry[], next: string | null}} */
-        const page = await call("GET", `audit?record=${id}&cursor=${cursor}`);
-        entries.append(...page.entries.map(historyItem));
-        cursor = page.next;
-      }
-      const none = entries.childElementCount ? "" : "Nothing in the audit trail.";
-      end.replaceChildren(cursor === null ? none : button("Look further back", load));
-    } catch (error) {
-      end.replaceChildren(make("span.bad", messageOf(error)), " ", button("Try again", load));
-    }
-  }
-  void load();
-  return make("section.history", make("h3", "History"), entries, end);
-}
-
 /** @param {StoredRecord} record */
-export function describe(record) {
-  const { id, state, attempt, attempt_id, written_at, expires_in_ms } = record;
+export function actionsFor(record) {
+  const refocus = () => part("#found").focus({ preventScroll: true });
+  const actions = make(
+    "div.actions",
+    record.state === "unknown" ? button("Mark done", () => decide("done", [record], refocus)) : "",
+    button("Release", () => decide("none", [record], refocus)),
+  );
+  return make("div.changes", actions);
+}
+
+/**
+ * @param {StoredRecord} record
+ * @param {HTMLElement} expiry Its text is the caller's to keep up to date.
+ */
+export function describe(record, expiry) {
+  const { id, state, attempt, attempt_id, written_at } = record;
   const labels = labelsOf(record);
   const facts = Object.entries({
     State: make(state === "done" ? "strong.good" : "strong", state),
@@ -96,18 +74,12 @@ export function describe(record) {
     Labels: labels.length > 0 && make("span", ...labels),
     Attempt: attempt_id && make("span", `${attempt}, `, make("code", attempt_id)),
     Written: written_at && utc(written_at),
-    Expires: `in ${roughly(expires_in_ms)}; then the key can run again`,
+    Expires: expiry,
     Asking: state === "unknown" && record.asks && "the service can be asked what happened",
   });
-  const actions = make(
-    "div.actions",
-    state === "unknown" ? button("Mark done", () => decide("done", [record])) : "",
-    button("Release", () => decide("none", [record])),
-  );
   return [
     make("dl", ...facts.flatMap(([name, value]) => (value ? [make("dt", name), make("dd", value)] : []))),
     ...answerOf(record),
-    make("div.changes", actions),
-    historyOf(id),
+    actionsFor(record),
   ];
 }

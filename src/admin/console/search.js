@@ -2,7 +2,10 @@
 import { call, isRefusal } from "./api.js";
 import { whenChanged } from "./decide.js";
 import { button, find, make, messageOf, part, records, setOptions } from "./dom.js";
-import { describe, historyOf, labelsOf } from "./record.js";
+import { refill } from "./focus.js";
+import { openRecord, refreshOpened } from "./opened.js";
+import { labelsOf } from "./record.js";
+import { routes } from "./routes.js";
 
 /**
  * @typedef {import("./api.js").StoredRecord} StoredRecord
@@ -20,45 +23,45 @@ const searchKey = find("#search-key", HTMLTextAreaElement);
 const searchCaller = find("#search-caller", HTMLTextAreaElement);
 const found = part("#found");
 
-/** @type {import("./api.js").Counted[]} */
-let routes = [];
 let latestSearch = 0;
-let openId = "";
 
 /** @param {(isCurrent: () => boolean) => Promise<Content> | Content} search */
 async function show(search) {
   const mine = ++latestSearch;
   const isCurrent = () => mine === latestSearch;
-  openId = "";
-  found.replaceChildren(make("p.quiet", "Searching"));
+  refill(found, make("p.quiet", "Searching"));
   let content;
   try {
     content = await search(isCurrent);
   } catch (error) {
-    // A released record no longer exists, but the audit trail still says who released it.
-    const id = isRefusal(error, 404) && error.problem.id;
-    content = [make("p.bad", messageOf(error)), id ? historyOf(id) : ""];
+    content = [make("p.bad", messageOf(error))];
   }
-  if (isCurrent()) found.replaceChildren(...content);
+  if (isCurrent()) refill(found, ...content);
 }
 
 /**
  * @param {Promise<StoredRecord>} asked
  * @param {() => boolean} isCurrent
+ * @returns {Promise<Content>}
  */
 async function opened(asked, isCurrent) {
-  const record = await asked;
-  if (isCurrent()) openId = record.id;
-  return describe(record);
+  try {
+    const record = await asked;
+    return isCurrent() ? [openRecord(record.id, record, linkTo)] : [];
+  } catch (error) {
+    if (!isRefusal(error, 404) || !error.problem.id || !isCurrent()) throw error;
+    return [openRecord(error.problem.id, undefined, linkTo)];
+  }
 }
 
 /** @param {string} id */
-const showId = (id) => show((isCurrent) => opened(call("GET", `records/${id}`), isCurrent));
-
-/** @param {string} id */
-export function linkTo(id) {
-  const open = () => showId(id).then(() => found.scrollIntoView({ block: "nearest" }));
-  return button(id, open, "button.link");
+export function linkTo(id, label = id) {
+  async function open() {
+    await show((isCurrent) => opened(call("GET", `records/${id}`), isCurrent));
+    found.scrollIntoView({ block: "nearest" });
+    found.focus({ preventScroll: true });
+  }
+  return button(label, open, "button.link");
 }
 
 /** @param {StoredRecord} record */
@@ -74,7 +77,7 @@ async function byLabel(label, isCurrent, cursor = "", matches = new Map()) {
   const enough = matches.size + MATCHES_AT_ONCE;
   const note = make("p.quiet", "Searching the store");
   const items = make("ul", ...[...matches.values()].map(matchItem));
-  found.replaceChildren(note, items);
+  refill(found, note, items);
   do {
     const page = await call("GET", `records?label=${encodeURIComponent(label)}&cursor=${cursor}`);
     for (const record of page.records) {
@@ -103,14 +106,14 @@ function searchFor(by, key) {
 
 /** @param {string} text */
 function hintFor(text) {
-  const labelNames = new Set(routes.flatMap(({ labels = [] }) => labels));
+  const labelNames = new Set(routes().flatMap(({ labels = [] }) => labels));
   return [
     make("p", `“${text}” is not a record id, which is a name, a colon and 32 hex digits. ` +
       "An order number or the like is found as a label (name:value), or as the key of its route."),
     make(
       "div.hints",
       ...[...labelNames].map((name) => button(`Label ${name}`, () => searchFor("id", `${name}:${text}`))),
-      ...routes.map(({ name }) => button(`Key of ${name}`, () => searchFor(`route ${name}`, text))),
+      ...routes().map(({ name }) => button(`Key of ${name}`, () => searchFor(`route ${name}`, text))),
     ),
   ];
 }
@@ -138,11 +141,9 @@ function fitFields() {
   searchKey.placeholder = searchBy.value === "id" ? "Id, or name:value" : "Key, one part a line";
 }
 
-/** @param {import("./api.js").Status} status */
-export function offerRoutes(status) {
-  routes = status.routes.filter(({ mode }) => mode);
+export function offerRoutes() {
   /** @type {[string, string][]} */
-  const options = routes.map(({ name }) => [`route ${name}`, name]);
+  const options = routes().map(({ name }) => [`route ${name}`, name]);
   setOptions(searchBy, [["id", "Id or label"], ...options, ["group", "A group or job"]]);
   fitFields();
 }
@@ -157,6 +158,4 @@ form.addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 searchBy.addEventListener("change", fitFields);
-whenChanged((changed) => {
-  if (changed.some(({ id }) => id === openId)) void showId(openId);
-});
+whenChanged(refreshOpened);
