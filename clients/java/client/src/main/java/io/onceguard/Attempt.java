@@ -140,7 +140,13 @@ public final class Attempt implements Decision {
 
     /** Whether the error says that the work had no effect. */
     public boolean isFreedBy(Throwable error) {
-        return error instanceof NoEffect && !isFromInnerCall(error) || claim.guard.releases.test(error);
+        return !isHeldBy(error)
+            && (error instanceof NoEffect && !isFromInnerCall(error) || claim.guard.errors.releases().test(error));
+    }
+
+    /** Whether {@link Guard#holdOn} names the error. */
+    public boolean isHeldBy(Throwable error) {
+        return claim.guard.errors.holds().test(error);
     }
 
     /** Ends the attempt: the work happened. The result is kept only if it can be replayed equal as that type. */

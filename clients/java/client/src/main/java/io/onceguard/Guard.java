@@ -14,12 +14,15 @@ import java.util.function.Predicate;
  * take their defaults.
  */
 public final class Guard {
+    record ErrorRules(Predicate<Throwable> releases, Predicate<Throwable> holds) {
+    }
+
     private static final Duration DEFAULT_WINDOW = Duration.ofHours(24);
 
     final Onceguard client;
     final ObjectNode terms;
     final Duration wait;
-    final Predicate<Throwable> releases;
+    final ErrorRules errors;
     final Listener listener;
     /** Null unless a callback settles unknown outcomes. */
     final Asker asker;
@@ -27,11 +30,11 @@ public final class Guard {
     final Runner stepRunner;
 
     Guard(Onceguard client, String group) {
-        this(client, Json.object().put("group", group).put("on_unknown", "hold"), Duration.ZERO, error -> false,
-            client.listener(), null, null);
+        this(client, Json.object().put("group", group).put("on_unknown", "hold"), Duration.ZERO,
+            new ErrorRules(error -> false, error -> false), client.listener(), null, null);
     }
 
-    private Guard(Onceguard client, ObjectNode terms, Duration wait, Predicate<Throwable> releases, Listener listener,
+    private Guard(Onceguard client, ObjectNode terms, Duration wait, ErrorRules errors, Listener listener,
             Asker asker, Runner stepRunner) {
         if (stepRunner != null && !terms.path("on_unknown").asText().equals("hold")) {
             throw new IllegalStateException("with steps, say on each step what follows an unknown outcome");
@@ -39,7 +42,7 @@ public final class Guard {
         this.client = client;
         this.terms = terms;
         this.wait = wait;
-        this.releases = releases;
+        this.errors = errors;
         this.listener = listener;
         this.asker = asker;
         this.stepRunner = stepRunner;
@@ -59,7 +62,7 @@ public final class Guard {
 
     /** How long a duplicate waits for the first call's result. */
     public Guard waitFor(Duration time) {
-        return new Guard(client, terms, time, releases, listener, asker, stepRunner);
+        return new Guard(client, terms, time, errors, listener, asker, stepRunner);
     }
 
     /** The names that the group had before. Their keys still stop their duplicates. */
@@ -95,17 +98,23 @@ public final class Guard {
 
     /** For a framework that ends the steps itself, as the Spring starter does. */
     public Guard steps(Runner runner) {
-        return new Guard(client, terms.deepCopy().put("steps", true), wait, releases, listener, asker, runner);
+        return new Guard(client, terms.deepCopy().put("steps", true), wait, errors, listener, asker, runner);
     }
 
     /** Which exceptions, beside {@link NoEffect}, prove that the work had no effect. Any other holds the key. */
     public Guard releaseOn(Predicate<Throwable> test) {
-        return new Guard(client, terms, wait, test, listener, asker, stepRunner);
+        return new Guard(client, terms, wait, new ErrorRules(test, errors.holds()), listener, asker, stepRunner);
+    }
+
+    /** Adds exceptions that hold the key though they would free it, such as a subclass of one that releases. */
+    public Guard holdOn(Predicate<Throwable> test) {
+        return new Guard(client, terms, wait, new ErrorRules(errors.releases(), errors.holds().or(test)), listener,
+            asker, stepRunner);
     }
 
     /** Keeps its claims from the client's {@link Listener}. For claims that guard no work of their own. */
     public Guard uncounted() {
-        return new Guard(client, terms, wait, releases, new Listener() { }, asker, stepRunner);
+        return new Guard(client, terms, wait, errors, new Listener() { }, asker, stepRunner);
     }
 
     /**
@@ -158,13 +167,13 @@ public final class Guard {
 
     /** The callback is null where an attempt table is asked. */
     Guard asking(Asker callback) {
-        return new Guard(client, terms.deepCopy().put("on_unknown", "ask"), wait, releases, listener, callback,
+        return new Guard(client, terms.deepCopy().put("on_unknown", "ask"), wait, errors, listener, callback,
             stepRunner);
     }
 
     /** The terms that this call's steps take. The listener counts calls, so it hears nothing of them. */
     Guard forStep() {
-        return new Guard(client, terms.deepCopy().without("steps"), wait, releases, listener, null, null).uncounted();
+        return new Guard(client, terms.deepCopy().without("steps"), wait, errors, listener, null, null).uncounted();
     }
 
     private <T, E extends Throwable> T runAs(Key key, Type type, Work<T, E> work) throws E {
@@ -178,6 +187,6 @@ public final class Guard {
     private Guard with(Consumer<ObjectNode> change) {
         ObjectNode changed = terms.deepCopy();
         change.accept(changed);
-        return new Guard(client, changed, wait, releases, listener, asker, stepRunner);
+        return new Guard(client, changed, wait, errors, listener, asker, stepRunner);
     }
 }

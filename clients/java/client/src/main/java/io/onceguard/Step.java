@@ -50,6 +50,11 @@ public final class Step {
         return with(guard.releaseOn(test));
     }
 
+    /** Adds to the call's {@link Guard#holdOn}. */
+    public Step holdOn(Predicate<Throwable> test) {
+        return with(guard.holdOn(test));
+    }
+
     /**
      * Returns the work's result, from this run of the call or an earlier one.
      *

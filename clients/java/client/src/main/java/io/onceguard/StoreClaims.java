@@ -137,7 +137,10 @@ final class StoreClaims implements Claims {
     private Reply check(Duration window) {
         enter();
         try {
-            return engine.check(window);
+            // The library can only block for this.
+            return isOnVirtualThread()
+                ? CompletableFuture.supplyAsync(() -> engine.check(window), task -> new Thread(task).start()).join()
+                : engine.check(window);
         } finally {
             engine.leave();
         }

@@ -97,6 +97,11 @@ class OnceStepsTest {
             return effect(sku);
         }
 
+        @Once(step = "parse")
+        public int parse(String text) {
+            return Integer.parseInt(effect(text));
+        }
+
         @Once(step = "later", onUnknown = OnUnknown.RETRY)
         public Mono<String> later() {
             return Mono.fromSupplier(() -> effect("later"));
@@ -120,7 +125,8 @@ class OnceStepsTest {
             return new Receipt(hold, charge);
         }
 
-        @Once(group = "any", key = "#order", steps = true, releaseOn = IllegalArgumentException.class)
+        @Once(group = "any", key = "#order", steps = true,
+            releaseOn = IllegalArgumentException.class, holdOn = NumberFormatException.class)
         public ResponseEntity<String> any(String order, Supplier<ResponseEntity<String>> work) {
             return work.get();
         }
@@ -231,6 +237,14 @@ class OnceStepsTest {
         }
         shop.any(order, () -> ResponseEntity.ok(lambda("reserve") + lambda("charge")));
         assertEquals(List.of("reserve", "charge"), EFFECTS);
+    }
+
+    @Test
+    void aMethodTakesItsCallsExceptionsThatHold() {
+        Supplier<ResponseEntity<String>> work = () -> ResponseEntity.ok("" + stock.parse("one"));
+        assertThrows(NumberFormatException.class, () -> shop.any(order, work));
+        assertRefused(Outcome.OUTCOME_UNKNOWN, () -> shop.any(order, work));
+        assertEquals(List.of("one"), EFFECTS);
     }
 
     @Test

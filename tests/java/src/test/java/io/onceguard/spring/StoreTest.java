@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.onceguard.Attempt;
 import io.onceguard.Key;
@@ -13,11 +14,14 @@ import io.onceguard.Onceguard;
 import io.onceguard.Outcome;
 import io.onceguard.StoreOpenException;
 import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
 import java.util.function.Function;
@@ -87,6 +91,19 @@ class StoreTest {
             .hasMessageContaining("go with a store");
     }
 
+    /** The test takes the usual address itself and never answers, so no real service can be there. */
+    @Test
+    void withNeitherAStoreNorAServiceBothWaysAreNamed() throws IOException {
+        assumeTrue(System.getenv("ONCEGUARD_STORE") == null && System.getenv("ONCEGUARD_CLAIMS_URL") == null);
+        try (ServerSocket silent = new ServerSocket()) {
+            assumeTrue(binds(silent), "another program has the port");
+            try (Onceguard client = Onceguard.builder().timeout(Duration.ofMillis(100)).build()) {
+                assertThatThrownBy(() -> client.guard("g").claim(Key.of("key")))
+                    .hasMessageContainingAll("store(URL)", "onceguard.store", "onceguard serve --claims");
+            }
+        }
+    }
+
     @Test
     void workThatOutlastsItsClientIsStillRecorded() {
         Onceguard client = Onceguard.builder().store(store()).build();
@@ -138,6 +155,15 @@ class StoreTest {
         try (Reloading loader = new Reloading(false)) {
             assertThatThrownBy(() -> loader.run("memory")).hasMessageContaining("no native library for linux-")
                 .hasMessageContaining("onceguard serve --claims");
+        }
+    }
+
+    private static boolean binds(ServerSocket socket) {
+        try {
+            socket.bind(new InetSocketAddress("127.0.0.1", 8082));
+            return true;
+        } catch (IOException taken) {
+            return false;
         }
     }
 

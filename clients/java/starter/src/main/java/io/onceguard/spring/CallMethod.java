@@ -140,7 +140,8 @@ final class CallMethod extends OnceMethod {
         terms = duration(once.lease()).map(terms::lease).orElse(terms);
         terms = leastHold.map(terms::holdFor).orElse(terms);
         terms = duration(once.waitFor()).map(terms::waitFor).orElse(terms);
-        return terms.releaseOn(error -> isAny(once.releaseOn(), error)).formerGroups(
+        terms = terms.releaseOn(error -> isAny(once.releaseOn(), error)).holdOn(error -> isAny(once.holdOn(), error));
+        return terms.formerGroups(
             Arrays.stream(once.formerGroups()).map(context.getEnvironment()::resolveRequiredPlaceholders).toList());
     }
 

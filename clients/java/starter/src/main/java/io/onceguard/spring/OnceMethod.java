@@ -59,7 +59,7 @@ abstract class OnceMethod extends GuardedMethod {
 
     @Override
     boolean isFreedBy(Throwable error, Attempt attempt) {
-        return !isAny(once.holdOn(), error) && attempt.isFreedBy(error);
+        return attempt.isFreedBy(error);
     }
 
     @Override
@@ -117,7 +117,7 @@ abstract class OnceMethod extends GuardedMethod {
         if (error == null) {
             return end.returnedStatus();
         }
-        return Present.WEB && !attempt.isFromInnerCall(error) && !isAny(once.holdOn(), error)
+        return Present.WEB && !attempt.isFromInnerCall(error) && !attempt.isHeldBy(error)
             ? WebAnswers.statusOf(error) : 0;
     }
 

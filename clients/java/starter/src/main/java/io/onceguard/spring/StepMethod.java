@@ -25,7 +25,7 @@ final class StepMethod extends OnceMethod {
     }
 
     private Step stepNamed(String name) {
-        Step step = Step.named(name);
+        Step step = Step.named(name).holdOn(error -> isAny(once.holdOn(), error));
         if (once.releaseOn().length > 0) {
             step = step.releaseOn(error -> isAny(once.releaseOn(), error));
         }
