@@ -137,3 +137,6 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/onceguard-config.cmake ${PROJECT_SOURCE_
               ${generated}/onceguard-config-version.cmake
         DESTINATION ${package_dir} COMPONENT library)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/onceguard TYPE INCLUDE COMPONENT library)
+if(TARGET onceguard_c)
+  install(TARGETS onceguard_c LIBRARY COMPONENT library)
+endif()

@@ -1,3 +1,4 @@
 onceguard_program(library_tour SOURCES tour.cpp PRIVATE onceguard_jobs onceguard_all_stores)
 onceguard_program(cgi_example SOURCES cgi.cpp PRIVATE onceguard_library onceguard_all_stores)
 onceguard_program(beast_example SOURCES beast_server.cpp PRIVATE onceguard_beast onceguard_all_stores)
+onceguard_program(checkout_example SOURCES checkout.cpp PRIVATE onceguard_library onceguard_all_stores)

@@ -72,11 +72,11 @@ class Alarm {
 inline boost::asio::awaitable<void> until_ready(Attempt& attempt) {
   const auto executor = co_await boost::asio::this_coro::executor;
   Alarm alarm{executor};
-  Steps::when_ready(attempt, alarm.ringer());
+  Phases::when_ready(attempt, alarm.ringer());
   boost::system::error_code cancelled;
   auto token = boost::asio::redirect_error(boost::asio::use_awaitable, cancelled);
   co_await alarm.async_wait(token);
-  if (!Steps::ready(attempt)) throw boost::system::system_error{cancelled};
+  if (!Phases::ready(attempt)) throw boost::system::system_error{cancelled};
 }
 
 // Awaiting this throws if the coroutine was cancelled, as awaiting the work would.
@@ -87,16 +87,16 @@ inline boost::asio::awaitable<void> cancellation_point() {
 // Waits for the decision. If the claim is dropped before that, its work has not begun, so it is
 // given back and its key is not held.
 inline boost::asio::awaitable<void> until_decided(Attempt& attempt) {
-  if (!Steps::ready(attempt)) {
+  if (!Phases::ready(attempt)) {
     co_await until_ready(attempt);
     co_await cancellation_point();
   }
-  Steps::await_decision(attempt);
+  Phases::await_decision(attempt);
 }
 
 inline boost::asio::awaitable<Recorded> until_recorded(Attempt& attempt) {
-  if (!Steps::ready(attempt)) co_await until_ready(attempt);
-  co_return Steps::await_ending(attempt);
+  if (!Phases::ready(attempt)) co_await until_ready(attempt);
+  co_return Phases::await_ending(attempt);
 }
 
 inline bool is_abort(const std::exception_ptr& error) {
@@ -113,7 +113,7 @@ inline bool is_abort(const std::exception_ptr& error) {
 // Asio's || and && throw multiple_exceptions, and clients throw errors of their own.
 inline void mark_if_cancelled(Attempt& attempt, const std::exception_ptr& error,
                               const boost::asio::cancellation_state& state) {
-  if (Steps::is_marked(attempt)) return;
+  if (Phases::is_marked(attempt)) return;
   if (state.cancelled() != boost::asio::cancellation_type::none || is_abort(error)) {
     attempt.mark_unknown();
   }
@@ -123,9 +123,9 @@ inline void mark_if_cancelled(Attempt& attempt, const std::exception_ptr& error,
 
 // Guard::claim. If it is cancelled, a claim that is granted later is given back.
 inline boost::asio::awaitable<Claim> async_claim(Guard guard, Key key) {
-  Claim claim = detail::Steps::begin_claim(guard, key);
+  Claim claim = detail::Phases::begin_claim(guard, key);
   co_await detail::until_decided(claim);
-  if (detail::Steps::begin_asking(guard, key, claim)) co_await detail::until_decided(claim);
+  if (detail::Phases::begin_asking(guard, key, claim)) co_await detail::until_decided(claim);
   co_return claim;
 }
 
@@ -133,12 +133,12 @@ inline boost::asio::awaitable<Claim> async_claim(Guard guard, Key key) {
 // ending is sent before the first co_await, so it is written even if the coroutine is cancelled.
 template <class T = std::monostate>
 boost::asio::awaitable<Recorded> async_complete(Claim& claim, const T& result = {}) {
-  detail::Steps::begin_ending(claim, detail::try_encode(result));
+  detail::Phases::begin_ending(claim, detail::try_encode(result));
   return detail::until_recorded(claim);
 }
 
 inline boost::asio::awaitable<Recorded> async_release(Claim& claim) {
-  detail::Steps::begin_no_effect(claim);
+  detail::Phases::begin_no_effect(claim);
   return detail::until_recorded(claim);
 }
 
@@ -148,10 +148,10 @@ template <class Work, class Judge = detail::NeverFailure,
           class T = typename detail::ResultOf<Work>::value_type>
 boost::asio::awaitable<Outcome<T>> async_run(Guard guard, Key key, Work work,
                                              Judge is_failure = {}) {
-  Claim claim = detail::Steps::begin_claim(guard, key);
+  Claim claim = detail::Phases::begin_claim(guard, key);
   co_await detail::until_decided(claim);
-  if (detail::Steps::begin_asking(guard, key, claim)) co_await detail::until_decided(claim);
-  Outcome<T> outcome = detail::Steps::outcome_of<T>(claim);
+  if (detail::Phases::begin_asking(guard, key, claim)) co_await detail::until_decided(claim);
+  Outcome<T> outcome = detail::Phases::outcome_of<T>(claim);
   if (!claim) co_return outcome;
 
   std::exception_ptr error;
@@ -171,12 +171,12 @@ boost::asio::awaitable<Outcome<T>> async_run(Guard guard, Key key, Work work,
   if (error) {
     const auto cancellation = co_await boost::asio::this_coro::cancellation_state;
     detail::mark_if_cancelled(claim, error, cancellation);
-    detail::Steps::begin_ending_after_exception(claim, error);
+    detail::Phases::begin_ending_after_exception(claim, error);
   } else {
-    detail::Steps::begin_ending(claim, outcome, is_failure);
+    detail::Phases::begin_ending(claim, outcome, is_failure);
   }
-  if (!detail::Steps::ready(claim)) co_await detail::until_ready(claim);
-  outcome.recorded = detail::Steps::await_ending(claim);
+  if (!detail::Phases::ready(claim)) co_await detail::until_ready(claim);
+  outcome.recorded = detail::Phases::await_ending(claim);
   if (error) std::rethrow_exception(error);
   co_return outcome;
 }

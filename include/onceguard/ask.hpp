@@ -16,6 +16,8 @@ struct Question {
   std::string id;
   std::string attempt_id;
   std::vector<std::pair<std::string, std::string>> labels;
+  // That attempt's Attempt::step_key().
+  std::string step_key{};
 };
 
 class Finding {

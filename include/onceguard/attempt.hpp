@@ -13,7 +13,7 @@ namespace onceguard {
 
 namespace detail {
 class AttemptState;
-struct Steps;
+struct Phases;
 }  // namespace detail
 
 // One try at the work, as the work sees it. While it lives, its lease is renewed. One thread at a
@@ -26,6 +26,9 @@ class Attempt {
   std::uint64_t number() const;
   // 32 hex digits that no other attempt has. Empty for work that runs unprotected.
   std::string attempt_id() const;
+  // 32 hex digits that all attempts of a step share, for its provider's Idempotency-Key. Empty for
+  // work that is no step.
+  std::string step_key() const;
 
   // True if another attempt may have taken over: the record is no longer this one's, or the store
   // has confirmed no renewal for a whole lease. Work that can stop should.
@@ -53,7 +56,7 @@ class Attempt {
   Mark mark() const { return mark_; }
 
  private:
-  friend struct detail::Steps;
+  friend struct detail::Phases;
 
   std::shared_ptr<detail::Runtime> runtime_;
   std::shared_ptr<detail::AttemptState> state_;

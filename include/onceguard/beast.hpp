@@ -77,8 +77,8 @@ BeastResponse respond(const Route& route, const BeastRequest& request,
 template <class Handler>
 boost::asio::awaitable<BeastResponse> async_respond(Route route, const BeastRequest& request,
                                                     std::string peer_address, Handler handler) {
-  using detail::Steps;
-  Admission admission = Steps::begin_admission(route, detail::view_of(request, peer_address));
+  using detail::Phases;
+  Admission admission = Phases::begin_admission(route, detail::view_of(request, peer_address));
   co_await detail::until_decided(admission);
   if (const auto& answer = admission.answer()) co_return detail::response_to(request, *answer);
 
@@ -94,13 +94,13 @@ boost::asio::awaitable<BeastResponse> async_respond(Route route, const BeastRequ
   if (error) {
     const auto cancellation = co_await boost::asio::this_coro::cancellation_state;
     detail::mark_if_cancelled(admission, error, cancellation);
-    Steps::begin_failure(admission, error);
+    Phases::begin_failure(admission, error);
   } else {
-    Steps::begin_finish(admission, detail::view_of(response));
+    Phases::begin_finish(admission, detail::view_of(response));
   }
-  if (!Steps::ready(admission)) co_await detail::until_ready(admission);
+  if (!Phases::ready(admission)) co_await detail::until_ready(admission);
   if (error) std::rethrow_exception(error);
-  detail::set_headers(response, Steps::added_headers(admission));
+  detail::set_headers(response, Phases::added_headers(admission));
   response.erase(effect_header);
   co_return response;
 }
@@ -114,8 +114,8 @@ inline BeastResponse issue_token(const Route& route, const BeastRequest& request
 inline boost::asio::awaitable<BeastResponse> async_issue_token(Route route,
                                                                const BeastRequest& request,
                                                                std::string peer_address) {
-  Admission admission = detail::Steps::begin_token(route, detail::view_of(request, peer_address));
-  if (!detail::Steps::ready(admission)) co_await detail::until_ready(admission);
+  Admission admission = detail::Phases::begin_token(route, detail::view_of(request, peer_address));
+  if (!detail::Phases::ready(admission)) co_await detail::until_ready(admission);
   co_return detail::response_to(request, admission.answer().value());
 }
 

@@ -76,7 +76,7 @@ class [[nodiscard]] Claim : public Attempt {
 
  private:
   friend class Guard;
-  friend struct detail::Steps;
+  friend struct detail::Phases;
 
   using Attempt::Attempt;
 

@@ -14,13 +14,16 @@
 #include <onceguard/ask.hpp>
 #include <onceguard/claim.hpp>
 #include <onceguard/defaults.hpp>
-#include <onceguard/detail/steps.hpp>
+#include <onceguard/detail/phases.hpp>
 #include <onceguard/exceptions.hpp>
 #include <onceguard/key.hpp>
 #include <onceguard/outcome.hpp>
 #include <onceguard/store.hpp>
 
 namespace onceguard {
+
+class Steps;
+struct StepOptions;
 
 struct GuardOptions {
   // How long finished work is remembered. At least 1 s.
@@ -63,14 +66,8 @@ class Guard {
   // key.
   template <class Work, class Judge = detail::NeverFailure>
   Outcome<detail::ResultOf<Work>> run(const Key& key, Work&& work, Judge&& is_failure = {}) const {
-    using T = detail::ResultOf<Work>;
     Claim granted = claim(key);
-    Outcome<T> outcome = detail::Steps::outcome_of<T>(granted);
-    if (!granted) return outcome;
-    outcome.result.emplace(call_or_end(work, granted));
-    detail::Steps::begin_ending(granted, outcome, is_failure);
-    outcome.recorded = granted.await_ending();
-    return outcome;
+    return run_under(granted, work, is_failure);
   }
 
   // A function that runs `work(arguments...)` once per `key_from(arguments...)`.
@@ -87,17 +84,39 @@ class Guard {
     return wrap(std::move(work), [](const auto&... args) { return Key::of(args...); });
   }
 
+  // Calls `work(Steps&)`, whose every effect must be inside a step. After a crash or an exception,
+  // the next call runs it again, and its finished steps are replayed. steps.hpp defines this.
+  template <class Work>
+  auto run_steps(const Key& key, Work&& work) const;
+
   // For work that ends on another thread or in a callback. Blocks until the store has answered.
   Claim claim(const Key& key) const;
 
  private:
-  friend struct detail::Steps;
+  friend struct detail::Phases;
+  friend class Steps;
   struct Settings;
+
+  // Throws std::invalid_argument for options that cannot go with steps.
+  Guard for_call_with_steps(const Key& key) const;
+  Guard for_step(std::string_view name, const StepOptions& options) const;
+  Guard with(Settings settings) const;
 
   // If a finding is given, it is applied to the record before the key is claimed.
   Claim begin_claim(const Key& key, const Question* question = nullptr,
                     Finding finding = Finding::unknown()) const;
   bool begin_asking(const Key& key, Claim& held) const;
+
+  template <class Work, class Judge>
+  static Outcome<detail::ResultOf<Work>> run_under(Claim& granted, Work& work, Judge& is_failure) {
+    using T = detail::ResultOf<Work>;
+    Outcome<T> outcome = detail::Phases::outcome_of<T>(granted);
+    if (!granted) return outcome;
+    outcome.result.emplace(call_or_end(work, granted));
+    detail::Phases::begin_ending(granted, outcome, is_failure);
+    outcome.recorded = granted.await_ending();
+    return outcome;
+  }
 
   // Only an exception from the work itself may free the key. One from moving its result may not.
   template <class Work>
@@ -105,7 +124,7 @@ class Guard {
     try {
       return detail::value_of_call(work, granted);
     } catch (...) {
-      detail::Steps::begin_ending_after_exception(granted, std::current_exception());
+      detail::Phases::begin_ending_after_exception(granted, std::current_exception());
       granted.await_ending();
       throw;
     }

@@ -78,7 +78,7 @@ class Job {
         if (lock_guard_) {
           const Claim& held = lock.emplace(*lock_guard_, name_).claim();
           if (!held) {
-            detail::Steps::mark_not_started(attempt);
+            detail::Phases::mark_not_started(attempt);
             throw Declined{held};
           }
         }

@@ -12,4 +12,5 @@
 #include <onceguard/outcome.hpp>
 #include <onceguard/policy.hpp>
 #include <onceguard/route.hpp>
+#include <onceguard/steps.hpp>
 #include <onceguard/store.hpp>

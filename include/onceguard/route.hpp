@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <onceguard/attempt.hpp>
-#include <onceguard/detail/steps.hpp>
+#include <onceguard/detail/phases.hpp>
 #include <onceguard/policy.hpp>
 #include <onceguard/store.hpp>
 
@@ -67,7 +67,7 @@ class [[nodiscard]] Admission : public Attempt {
 
  private:
   friend class Route;
-  friend struct detail::Steps;
+  friend struct detail::Phases;
 
   using Attempt::Attempt;
 };
@@ -85,7 +85,7 @@ class Route {
   HttpAnswer issue_token(const HttpRequest& request) const;
 
  private:
-  friend struct detail::Steps;
+  friend struct detail::Phases;
 
   // With `copy`, the request need not outlive the decision.
   Admission begin(const HttpRequest& request, bool for_token, bool copy) const;

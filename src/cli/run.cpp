@@ -203,7 +203,7 @@ int run(const RunOptions& options) {
   }
   stop(child, signals, kill_after);
   note({"stopped the command, since the lease of ", claim.id(), " was lost"});
-  detail::Steps::end_as_stopped(claim);
+  detail::Phases::end_as_stopped(claim);
   return exit_try_later;
 }
 

@@ -51,10 +51,10 @@ Job::Job(const Store& store, std::string_view name, Schedule schedule, const Gua
       every_(schedule.every),
       offset_(schedule.offset),
       calendar_(calendar_of(schedule)),
-      guard_(detail::Steps::for_job(
+      guard_(detail::Phases::for_job(
           {store, name, outlasting(slot_of(std::chrono::system_clock::now()), options)})) {
   if (schedule.no_overlap)
-    lock_guard_ = detail::Steps::for_job(detail::JobLock::guard_for(store, name, options));
+    lock_guard_ = detail::Phases::for_job(detail::JobLock::guard_for(store, name, options));
 }
 
 jobs::TimeSlot Job::slot_of(Time now) const {

@@ -3,8 +3,9 @@
 #include <stdexcept>
 #include <utility>
 
-#include <onceguard/detail/steps.hpp>
+#include <onceguard/detail/phases.hpp>
 
+#include "core/steps.hpp"
 #include "library/attempt_state.hpp"
 #include "library/runtime.hpp"
 
@@ -43,6 +44,10 @@ std::string Attempt::attempt_id() const {
   return state().claim() ? state().claim().attempt_id() : std::string{};
 }
 
+std::string Attempt::step_key() const {
+  return state().is_step ? core::step_key(id()) : std::string{};
+}
+
 bool Attempt::lease_lost() const {
   return state().lease_lost();
 }
@@ -58,21 +63,21 @@ std::stop_token Attempt::lease_lost_token() {
 
 namespace detail {
 
-void Steps::await_decision(Attempt& attempt) {
+void Phases::await_decision(Attempt& attempt) {
   attempt.state().await_decision();
 }
 
-Recorded Steps::await_ending(Attempt& attempt) {
+Recorded Phases::await_ending(Attempt& attempt) {
   AttemptState& state = attempt.state();
   state.ending_written.wait();
   return state.recorded;
 }
 
-bool Steps::ready(const Attempt& attempt) {
+bool Phases::ready(const Attempt& attempt) {
   return attempt.state().awaited().is_open();
 }
 
-void Steps::when_ready(Attempt& attempt, std::function<void()> wake) {
+void Phases::when_ready(Attempt& attempt, std::function<void()> wake) {
   attempt.state().awaited().when_open(std::move(wake));
 }
 

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <onceguard/detail/steps.hpp>
+#include <onceguard/detail/phases.hpp>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -78,8 +78,8 @@ Status ClaimState::end(core::Ending ending, std::optional<std::string_view> new_
   } else {
     ending_written.open();
   }
-  if (ending == core::Ending::no_effect || ending == core::Ending::not_started)
-    return Status::failed;
+  had_no_effect = ending == core::Ending::no_effect || ending == core::Ending::not_started;
+  if (had_no_effect) return Status::failed;
   if (ending != core::Ending::done) return Status::outcome_unknown;
   return granted ? Status::executed : Status::unprotected;
 }
@@ -119,15 +119,25 @@ Recorded Claim::not_started() {
   return await_ending();
 }
 
-Recorded detail::Steps::end_as_stopped(Claim& claim) {
+Recorded detail::Phases::end_as_stopped(Claim& claim) {
   own(claim.state()).end(core::Ending::stopped, std::nullopt);
   return claim.await_ending();
 }
 
-void detail::Steps::begin_ending_after_exception(Claim& claim, const std::exception_ptr& error) {
+void detail::Phases::begin_ending_after_exception(Claim& claim, const std::exception_ptr& error) {
   const bool frees = claim.state().proves_no_effect(error) || !claim.state().holds_on_exception;
   if (!is_marked(claim) && !frees) claim.mark_unknown();
   claim.begin_no_effect();
+}
+
+bool detail::Phases::had_no_effect(const Claim& claim) {
+  return own(claim.state()).had_no_effect;
+}
+
+bool detail::Phases::would_free(const Claim& claim, const std::exception_ptr& error) {
+  const AttemptState& state = claim.state();
+  return !state.holds_on_exception || state.release_on.contains(error) ||
+         Exceptions::of<NoEffect>().contains(error);
 }
 
 Status Claim::begin_ending(const std::optional<std::string>& result) {
@@ -142,7 +152,7 @@ Status Claim::begin_no_effect() {
 }
 
 Recorded Claim::await_ending() {
-  return detail::Steps::await_ending(*this);
+  return detail::Phases::await_ending(*this);
 }
 
 }  // namespace onceguard

@@ -19,6 +19,7 @@ struct ClaimState : AttemptState {
   const core::Claim& claim() const override { return granted; }
 
   core::Claim granted;
+  bool had_no_effect = false;
   bool allow_unprotected = false;
   std::size_t max_result = 0;
 

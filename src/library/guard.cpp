@@ -4,10 +4,13 @@
 #include <stdexcept>
 #include <utility>
 
+#include <onceguard/steps.hpp>
+
 #include "base/text.hpp"
 #include "core/durability.hpp"
 #include "core/intervention.hpp"
 #include "core/record_id.hpp"
+#include "core/steps.hpp"
 #include "library/claim_state.hpp"
 #include "library/conversions.hpp"
 #include "library/runtime.hpp"
@@ -54,6 +57,9 @@ struct Guard::Settings {
   std::function<Finding(const Question&)> ask;
   std::vector<core::KeySpace> former_spaces;
   bool keys_start_with_name = false;
+  bool has_steps = false;
+  // Empty unless the guard is that of one step.
+  std::string step{};
 };
 
 Guard::Guard(const Store& store, std::string_view name, const GuardOptions& options) {
@@ -83,8 +89,8 @@ Guard::Guard(const Store& store, std::string_view name, const GuardOptions& opti
 
 Claim Guard::claim(const Key& key) const {
   Claim pending = begin_claim(key);
-  detail::Steps::await_decision(pending);
-  if (begin_asking(key, pending)) detail::Steps::await_decision(pending);
+  detail::Phases::await_decision(pending);
+  if (begin_asking(key, pending)) detail::Phases::await_decision(pending);
   return pending;
 }
 
@@ -92,7 +98,8 @@ bool Guard::begin_asking(const Key& key, Claim& held) const {
   const std::optional<core::Question>& about =
       static_cast<detail::ClaimState&>(held.state()).question;
   if (!about) return false;
-  const Question question{about->id, about->attempt_id, about->labels};
+  const Question question{about->id, about->attempt_id, about->labels,
+                          settings_->step.empty() ? "" : core::step_key(about->id)};
   Finding finding = settings_->ask(question);
   if (finding.effect_ == Finding::Effect::unknown) return false;
   held = begin_claim(key, &question, std::move(finding));
@@ -113,9 +120,8 @@ Claim Guard::begin_claim(const Key& key, const Question* question, Finding findi
   }
 
   const std::string_view caller = key.composite_ ? composite_caller : "";
-  state->id = settings.key_space.record_id(caller, key.bytes_);
   core::ClaimRequest request = settings.request;
-  request.id = state->id;
+  request.id = settings.key_space.record_id(caller, key.bytes_);
   if (key.content_) request.fingerprint = Hasher{}.add(*key.content_).finish();
   request.labels = key.labels_;
   for (const core::KeySpace& space : settings.former_spaces) {
@@ -126,6 +132,10 @@ Claim Guard::begin_claim(const Key& key, const Question* question, Finding findi
     }
     request.add_former_group(space, caller, former_key);
   }
+  if (settings.has_steps) core::make_call_with_steps(request);
+  if (!settings.step.empty()) core::make_step(request, settings.step);
+  state->id = request.id;
+  state->is_step = request.is_step;
   if (question == nullptr) {
     send_claim(state, std::move(request));
     return {settings.runtime, std::move(state)};
@@ -150,19 +160,51 @@ Claim Guard::begin_claim(const Key& key, const Question* question, Finding findi
   return {settings.runtime, std::move(state)};
 }
 
-Guard detail::Steps::for_job(const Guard& guard) {
-  Guard::Settings settings = *guard.settings_;
-  settings.keys_start_with_name = true;
-  Guard for_job = guard;
-  for_job.settings_ = std::make_shared<const Guard::Settings>(std::move(settings));
-  return for_job;
+Guard Guard::with(Settings settings) const {
+  Guard changed = *this;
+  changed.settings_ = std::make_shared<const Settings>(std::move(settings));
+  return changed;
 }
 
-bool detail::Steps::begin_asking(const Guard& guard, const Key& key, Claim& claim) {
+Guard Guard::for_call_with_steps(const Key& key) const {
+  Settings settings = *settings_;
+  if (settings.ask || settings.request.on_unknown != core::OnUnknown::hold)
+    throw std::invalid_argument("on_unknown and ask: cannot go with steps; give them to each step");
+  // Without the store, a finished step would look new.
+  if (settings.allow_unprotected || settings.request.may_fall_back)
+    throw std::invalid_argument("on_store_down: must be reject for a call with steps");
+  if (const auto cause = core::check_labels_for_steps(key.labels_))
+    throw std::invalid_argument(concat({"labels: ", *cause}));
+  settings.has_steps = true;
+  return with(std::move(settings));
+}
+
+Guard Guard::for_step(std::string_view name, const StepOptions& options) const {
+  if (const auto cause = core::check_step_name(name))
+    throw std::invalid_argument(concat({"a step's name ", *cause}));
+  if (options.ask && options.on_unknown == OnUnknown::retry)
+    throw std::invalid_argument("ask: cannot go with on_unknown retry");
+  Settings settings = *settings_;
+  settings.step = name;
+  settings.request.on_unknown = detail::to_core(options.on_unknown);
+  settings.ask = options.ask;
+  if (options.ask)
+    settings.request.ask_scope =
+        settings.key_space.ask_scope(core::KeySpace::Asked::owner_of_group);
+  return with(std::move(settings));
+}
+
+Guard detail::Phases::for_job(const Guard& guard) {
+  Guard::Settings settings = *guard.settings_;
+  settings.keys_start_with_name = true;
+  return guard.with(std::move(settings));
+}
+
+bool detail::Phases::begin_asking(const Guard& guard, const Key& key, Claim& claim) {
   return guard.begin_asking(key, claim);
 }
 
-Claim detail::Steps::begin_claim(const Guard& guard, const Key& key) {
+Claim detail::Phases::begin_claim(const Guard& guard, const Key& key) {
   return guard.begin_claim(key);
 }
 

@@ -12,7 +12,7 @@ namespace onceguard {
 namespace {
 
 using detail::AdmissionState;
-using detail::Steps;
+using detail::Phases;
 
 AdmissionState& admission_state_of(detail::AttemptState& state) {
   return static_cast<AdmissionState&>(state);
@@ -84,13 +84,13 @@ Admission Route::begin(const HttpRequest& request, bool for_token, bool copy) co
 
 Admission Route::admit(const HttpRequest& request) const {
   Admission admission = begin(request, /*for_token=*/false, /*copy=*/false);
-  Steps::await_decision(admission);
+  Phases::await_decision(admission);
   return admission;
 }
 
 HttpAnswer Route::issue_token(const HttpRequest& request) const {
   Admission admission = begin(request, /*for_token=*/true, /*copy=*/false);
-  Steps::await_decision(admission);
+  Phases::await_decision(admission);
   return admission.answer().value_or(HttpAnswer{});
 }
 
@@ -99,30 +99,30 @@ const std::optional<HttpAnswer>& Admission::answer() const {
 }
 
 HeaderList Admission::finish(const HttpAnswerView& answer) {
-  Steps::begin_finish(*this, answer);
-  Steps::await_ending(*this);
-  return Steps::added_headers(*this);
+  Phases::begin_finish(*this, answer);
+  Phases::await_ending(*this);
+  return Phases::added_headers(*this);
 }
 
 void Admission::fail() {
-  Steps::begin_failure(*this, std::current_exception());
-  Steps::await_ending(*this);
+  Phases::begin_failure(*this, std::current_exception());
+  Phases::await_ending(*this);
 }
 
-Admission Steps::begin_admission(const Route& route, const HttpRequest& request) {
+Admission Phases::begin_admission(const Route& route, const HttpRequest& request) {
   return route.begin(request, /*for_token=*/false, /*copy=*/true);
 }
 
-Admission Steps::begin_token(const Route& route, const HttpRequest& request) {
+Admission Phases::begin_token(const Route& route, const HttpRequest& request) {
   return route.begin(request, /*for_token=*/true, /*copy=*/true);
 }
 
-void Steps::begin_finish(Admission& admission, const HttpAnswerView& answer) {
+void Phases::begin_finish(Admission& admission, const HttpAnswerView& answer) {
   if (admission.mark() != Attempt::Mark::none) return begin_failure(admission, nullptr);
   admission_state_of(admission.state()).settle(answer);
 }
 
-void Steps::begin_failure(Admission& admission, const std::exception_ptr& error) {
+void Phases::begin_failure(Admission& admission, const std::exception_ptr& error) {
   AdmissionState& state = admission_state_of(admission.state());
   const core::Ending unmarked = state.ending_of_exception(error);
   if (admission.mark() == Attempt::Mark::none) return state.end_without_answer(unmarked);
@@ -130,7 +130,7 @@ void Steps::begin_failure(Admission& admission, const std::exception_ptr& error)
   state.end_without_answer(has_no_effect ? core::Ending::no_effect : core::Ending::unknown);
 }
 
-HeaderList Steps::added_headers(Admission& admission) {
+HeaderList Phases::added_headers(Admission& admission) {
   return admission_state_of(admission.state()).added_headers();
 }
 

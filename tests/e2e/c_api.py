@@ -1,12 +1,14 @@
 """libonceguard.so, as a program in another language would bind it."""
 import ctypes
 import json
-import os
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
-from pathlib import Path
 from types import SimpleNamespace
 
-PATH = Path(os.environ.get("ONCEGUARD_BUILD", "build/release")) / "libonceguard.so"
+import pytest
+
+from rig import BUILD
+
+PATH = BUILD / "libonceguard.so"
 ENDINGS = ["complete", "release", "abandon", "not-started"]
 LEASE_LOST, LOG = 1, 2
 
@@ -37,6 +39,9 @@ def load():
     return library
 
 
+# A build with a sanitizer cannot be loaded into Python.
+if PATH.parent.name in ("asan", "tsan"):
+    pytest.skip("needs a plain build", allow_module_level=True)
 lib = load()
 
 

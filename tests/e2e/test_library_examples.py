@@ -79,3 +79,13 @@ def test_the_claims_api_and_a_guard_share_a_groups_keys(shared_rig):
     done = claim("payments", "A-1001", fingerprint="2500")
     assert (done.status, done.json()["state"]) == (200, "done")
     assert claim("payments", "A-1001", fingerprint="9900").json()["code"] == "key_reused"
+
+
+def test_a_checkout_resumes_at_the_step_that_was_in_doubt(shared_rig):
+    def check_out(*arguments):
+        return output_of(shared_rig, "checkout_example", shared_rig.store, *arguments).splitlines()
+
+    reserving, charging, failure = check_out("lose")
+    assert (reserving, failure) == ("reserving A-1", "the provider timed out")
+    assert check_out() == [charging, "mailing 17 and ch_1", "executed"]
+    assert check_out() == ["replayed"]

@@ -33,6 +33,8 @@ class Worker {
         }
       } catch (const Failure& failure) {
         open = recover_from(failure);
+      } catch (const std::bad_alloc&) {
+        open = recover_from(out_of_memory_);
       }
     }
   }
@@ -65,6 +67,9 @@ class Worker {
     } catch (const Failure& failure) {
       settle(failure);
       if (failure.is_refusal()) return;
+      throw;
+    } catch (const std::bad_alloc&) {
+      settle(out_of_memory_);
       throw;
     }
     note_success();
@@ -123,6 +128,8 @@ class Worker {
   Session& session_;
   CommandQueue& queue_;
   Batch& batch_;
+  // Made in advance. The memory may run out at any point of a transaction.
+  const Failure out_of_memory_{Failure::Kind::uncertain, "out of memory"};
   std::vector<Caller> callers_;
   TimePoint next_tidy_;
   Duration retry_pause_{};
@@ -133,19 +140,20 @@ class Pool final : public Backend, public core::Store {
   Pool(std::string url, std::vector<std::unique_ptr<Session>> sessions, Duration timeout)
       : url_(std::move(url)), sessions_(std::move(sessions)), queue_(sessions_.size(), timeout) {
     watchdog_ = start_thread([this] { queue_.watch(); });
-    for (std::size_t i = 0; i < sessions_.size(); ++i) {
-      workers_.push_back(start_thread([this, i] {
-        Worker{url_, *sessions_[i], queue_, queue_.batch_of(i)}.work();
-      }));
+    try {
+      workers_.reserve(sessions_.size());
+      for (std::size_t i = 0; i < sessions_.size(); ++i) {
+        workers_.push_back(start_thread([this, i] {
+          Worker{url_, *sessions_[i], queue_, queue_.batch_of(i)}.work();
+        }));
+      }
+    } catch (...) {
+      join_threads();
+      throw;
     }
   }
 
-  ~Pool() override {
-    queue_.close();
-    for (std::thread& worker : workers_) worker.join();
-    queue_.close_for_good();
-    watchdog_.join();
-  }
+  ~Pool() override { join_threads(); }
 
   core::Store& shared() override { return *this; }
   std::unique_ptr<core::Store> on_loop(net::Loop& loop) override { return relay_to(loop, queue_); }
@@ -159,6 +167,13 @@ class Pool final : public Backend, public core::Store {
   }
 
  private:
+  void join_threads() {
+    queue_.close();
+    for (std::thread& worker : workers_) worker.join();
+    queue_.close_for_good();
+    watchdog_.join();
+  }
+
   std::string url_;
   std::vector<std::unique_ptr<Session>> sessions_;
   CommandQueue queue_;

@@ -55,9 +55,9 @@ auto value_of_call(Work& work, Attempt& attempt) {
   }
 }
 
-// Each exchange with the store has two steps. begin_* starts it and does not block. await_* gets
+// Each exchange with the store has two phases. begin_* starts it and does not block. await_* gets
 // its result, and blocks unless ready() is true.
-struct Steps {
+struct Phases {
   // Returns the guard that a job needs. A job's keys start with the job's name, so its keys in a
   // former group must start with that group's name.
   static Guard for_job(const Guard& guard);
@@ -83,6 +83,12 @@ struct Steps {
   static std::vector<std::pair<std::string, std::string>> added_headers(Admission& admission);
   static void begin_failure(Admission& admission, const std::exception_ptr& error);
   static Recorded await_ending(Attempt& attempt);
+
+  // Whether the claim was granted, and has ended in a way that frees its key.
+  static bool had_no_effect(const Claim& claim);
+  // Whether the guard's options take this exception for work that had no effect. A NoEffect counts
+  // even if it has freed an inner key.
+  static bool would_free(const Claim& claim, const std::exception_ptr& error);
 
   static bool is_marked(const Attempt& attempt) { return attempt.mark() != Attempt::Mark::none; }
   static bool is_marked_failed(const Attempt& attempt) {
