@@ -258,7 +258,7 @@ print(os.wait()[1], Store(sys.argv[1]).claim("child").status)
 
 
 def test_a_lost_tls_connection_and_a_closed_log_raise_no_signal(rig):
-    files, port = make_certificate(rig.dir), free_port()
+    files, port = make_certificate(rig.dir, "redis"), free_port()
     server = Redis(rig, "--tls-port", port, "--tls-cert-file", files["certificate"],
                    "--tls-key-file", files["key"], "--tls-auth-clients", "no")
     reader, log = os.pipe()
@@ -272,7 +272,7 @@ os.kill(int(sys.argv[2]), signal.SIGKILL)
 for _ in range(20):
     store.end(grant, "complete", '"' + "x" * 500_000 + '"')
 print(store.claim("other").status, len(signal.pthread_sigmask(signal.SIG_BLOCK, [])))
-""", f"rediss://localhost:{port}?ca_file={files['certificate']}", str(server.process.pid),
+""", f"rediss://127.0.0.1:{port}?ca_file={files['certificate']}", str(server.process.pid),
                 stderr=log) == ["201", "503", "0"]
     os.close(log)
 
