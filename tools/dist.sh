@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# dist.sh BUILD_DIR [archive]: packs a finished build into build/dist.
+# dist.sh BUILD_DIR [archive|packages]: packs a finished build into build/dist.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 umask 022
@@ -7,7 +7,7 @@ umask 022
 build=$1
 out=$PWD/build/dist
 work=$PWD/build/dist-work
-version=$("$build/onceguard" --version | cut -d ' ' -f 2)
+version=$(sed -n "s/^CMAKE_PROJECT_VERSION:STATIC=//p" "$build/CMakeCache.txt")
 name=onceguard-$version-linux-$(uname -m)
 folder=$work/$name
 system=/usr/lib/$(c++ -print-multiarch)
@@ -97,6 +97,16 @@ make_image() {
   "${buildah[@]}" rmi --all >/dev/null
 }
 
+make_archive() {
+  add_program
+  add_data
+  add_examples
+  add_notices
+  chmod -R a+rX "$folder"
+  tar -cz -f "$out/$name.tar.gz" -C "$work" --sort=name --owner=0 --group=0 --numeric-owner "$name"
+  stage_image
+}
+
 make_debs() {
   cpack --config "$build/CPackConfig.cmake" -B "$work/debs" >/dev/null
   mv "$work"/debs/*.deb "$out"
@@ -104,17 +114,12 @@ make_debs() {
 
 rm -rf "$out" "$work"
 mkdir -p "$out" "$folder"
-add_program
-add_data
-add_examples
-add_notices
-chmod -R a+rX "$folder"
-tar -cz -f "$out/$name.tar.gz" -C "$work" --sort=name --owner=0 --group=0 --numeric-owner "$name"
-stage_image
-if [[ ${2:-} != archive ]]; then
+[[ ${2:-} == packages ]] || make_archive
+if [[ -z ${2:-} ]]; then
   make_debs
   make_image
 fi
+[[ ${2:-} == archive ]] || tools/native/dist.sh "$build" "$out"
 cd "$out"
 sha256sum -- * >"$work/SHA256SUMS"
 mv "$work/SHA256SUMS" .

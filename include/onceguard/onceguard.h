@@ -31,7 +31,7 @@ typedef struct onceguard_queue onceguard_queue;
 
 /* An answer's status. From 200 on, it is the status that the claims API gives. */
 enum {
-  ONCEGUARD_LEASE_LOST = 1, /* An event: `id` and `owner` name the claim. Stop its work. */
+  ONCEGUARD_LEASE_LOST = 1, /* An event: another attempt may take over the claim of `owner`. */
   ONCEGUARD_LOG = 2,        /* An event: `json` is {"level", "message"}. */
   ONCEGUARD_DONE = 200,     /* The work was done before. */
   ONCEGUARD_GRANTED = 201,  /* Do the work, and then call onceguard_end(). */

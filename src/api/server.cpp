@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/answers.hpp"
+#include "http/pieces.hpp"
 #include "http/service.hpp"
 
 namespace onceguard::api {
@@ -23,6 +24,7 @@ class WholeRequest final : public http::RequestHandler,
       : client_(&client),
         head_(std::move(head)),
         peer_address_(client.peer_address()),
+        budget_(budget),
         share_(budget),
         handler_(handler) {}
 
@@ -38,6 +40,18 @@ class WholeRequest final : public http::RequestHandler,
     if (client_ != nullptr) std::exchange(client_, nullptr)->send_answer(answer);
   }
 
+  void respond(const http::Answer& answer, std::string_view body,
+               std::shared_ptr<const void> storage) {
+    if (client_ == nullptr) return;
+    unsent_ = body;
+    unsent_storage_ = std::move(storage);
+    client_->begin_head(answer.status, {});
+    for (const auto& [name, value] : answer.headers) client_->add_header(name, value);
+    client_->end_head(body.size());
+    on_client_drained();
+  }
+
+  Budget& budget() const { return budget_; }
   bool client_is_gone() const { return client_ == nullptr || client_->client_has_closed(); }
 
  private:
@@ -62,19 +76,38 @@ class WholeRequest final : public http::RequestHandler,
     handler_(view_, Respond{shared_from_this()});
   }
 
+  void on_client_drained() override {
+    if (client_ == nullptr || !unsent_storage_ || !http::send_in_pieces(*client_, unsent_)) return;
+    unsent_storage_.reset();
+    std::exchange(client_, nullptr)->end_answer();
+  }
+
   void on_client_gone() override { client_ = nullptr; }
 
   http::IncomingStream* client_;
   http::Head head_;
   std::string peer_address_;
   std::string body_;
+  Budget& budget_;
   Budget::Share share_;
+  // What is left to send of a shared body.
+  std::string_view unsent_;
+  std::shared_ptr<const void> unsent_storage_;
   http::RequestView view_;
   const Server::Handler& handler_;
 };
 
 void Respond::operator()(const http::Answer& answer) const {
   request_->respond(answer);
+}
+
+void Respond::operator()(const http::Answer& answer, std::string_view body,
+                         std::shared_ptr<const void> storage) const {
+  request_->respond(answer, body, std::move(storage));
+}
+
+Budget& Respond::budget() const {
+  return request_->budget();
 }
 
 bool Respond::client_is_gone() const {

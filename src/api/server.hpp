@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include "base/budget.hpp"
 #include "http/h1/server.hpp"
@@ -19,6 +20,11 @@ class Respond {
   explicit Respond(std::shared_ptr<WholeRequest> request) : request_(std::move(request)) {}
 
   void operator()(const http::Answer& answer) const;
+  // For a large body that many requests may share. It is sent piece by piece, and `storage`, which
+  // comes from budget().hold(), keeps it alive meanwhile. The answer's own body is not used.
+  void operator()(const http::Answer& answer, std::string_view body,
+                  std::shared_ptr<const void> storage) const;
+  Budget& budget() const;
 
   // Whether the client has disconnected by now. One that closed only its sending side looks the
   // same, so it counts too.

@@ -16,6 +16,12 @@ namespace {
 
 namespace protocol = claims_service;
 
+void check_id(std::string_view id) {
+  if (!core::is_record_id(id)) throw api::BadField("id", "is not a record's id");
+}
+
+}  // namespace
+
 // Knows whether any command is on its way. Such a command may be a claim that must be given back.
 class CountingStore final : public core::Store {
  public:
@@ -40,12 +46,6 @@ class CountingStore final : public core::Store {
   std::size_t unanswered_ = 0;
   std::unique_ptr<core::Store> store_;
 };
-
-void check_id(std::string_view id) {
-  if (!core::is_record_id(id)) throw api::BadField("id", "is not a record's id");
-}
-
-}  // namespace
 
 struct Engine::Parts {
   Parts(std::unique_ptr<stores::Backend> opened, net::Loop& loop, Task tick)
@@ -244,8 +244,7 @@ void Engine::finish(Call& call) {
 
 void Engine::tick() {
   parts_->claims.tick();
-  const std::uint64_t lost = parts_->claims.stats().leases_lost;
-  if (!events_ || std::exchange(leases_lost_, lost) == lost) return;
+  if (!events_) return;
   for (AnswerPtr& event : grants_.new_losses()) events_->push(std::move(event));
 }
 

@@ -84,7 +84,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // Only the loop uses the members below.
   std::unique_ptr<Parts> parts_;
   QueuePtr events_;
-  std::uint64_t leases_lost_ = 0;
   bool is_closing_ = false;
 };
 

@@ -38,9 +38,11 @@ std::int64_t Grants::lease_left(const std::string& owner) {
 
 std::vector<AnswerPtr> Grants::new_losses() {
   const std::lock_guard lock{mutex_};
+  const TimePoint now = Clock::now();
   std::vector<AnswerPtr> events;
   for (auto& [owner, grant] : by_owner_) {
-    if (!grant.claim.lease_lost() || std::exchange(grant.loss_was_told, true)) continue;
+    const bool is_lost = grant.claim.lease_lost() || grant.claim.safe_until() <= now;
+    if (!is_lost || std::exchange(grant.loss_was_told, true)) continue;
     const std::string& id = grant.claim.id();
     events.emplace_back(std::make_unique<Answer>())
         ->set(ONCEGUARD_LEASE_LOST,

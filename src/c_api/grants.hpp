@@ -30,7 +30,7 @@ class Grants {
 
   // See onceguard_lease_left().
   std::int64_t lease_left(const std::string& owner);
-  // An event for each lease that was lost since the last call.
+  // An event for each lease that was lost, or ran out unrenewed, since the last call.
   std::vector<AnswerPtr> new_losses();
 
  private:

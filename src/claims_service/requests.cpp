@@ -25,12 +25,11 @@ core::Terms read_terms(const api::JsonBody& body) {
   return terms;
 }
 
-core::OnUnknown read_on_unknown(const api::JsonBody& body) {
-  const std::string action = to_lower(body.text("on_unknown").value_or("hold"));
+core::OnUnknown on_unknown_named(std::string_view action) {
   if (action == "retry") return core::OnUnknown::retry;
   if (action == "hold") return core::OnUnknown::hold;
-  if (action == "ask") return core::OnUnknown::ask;
-  throw api::BadField("on_unknown", "must be retry, hold or ask");
+  if (action == "ask" || action == "callback") return core::OnUnknown::ask;
+  throw api::BadField("on_unknown", "must be retry, hold, ask or callback");
 }
 
 core::Labels read_labels(const api::JsonBody& body) {
@@ -66,6 +65,16 @@ void read_former_groups(const policy::Rules& rules, const std::string& group, st
   }
 }
 
+// An attempt under a callback writes no row, so an attempt table would wrongly say that it had no
+// effect. Scopes are stored, so this never changes.
+void scope_for_callback(core::ClaimRequest& claim) {
+  const auto narrow = [](std::optional<Digest>& scope) {
+    if (scope) scope = Hasher{}.add(bytes_of(*scope)).add("callback").finish();
+  };
+  narrow(claim.ask_scope);
+  for (core::FormerId& former : claim.former) narrow(former.ask_scope);
+}
+
 void read_steps(const api::JsonBody& body, core::ClaimRequest& claim) {
   const std::optional<std::string> step = body.text("step");
   const bool has_steps = body.flag("steps");
@@ -90,9 +99,10 @@ ReadClaim read_claim(const policy::Rules& rules, std::string_view text) {
                             "on_unknown", "labels", "nonce", "former_groups", "steps", "step"}};
   std::string group = body.required_text("group");
   const std::string key = body.required_text("key");
+  const std::string action = to_lower(body.text("on_unknown").value_or("hold"));
   core::ClaimRequest claim{.id = api::group_record_id(rules.namespace_name, group, key),
                            .terms = read_terms(body),
-                           .on_unknown = read_on_unknown(body),
+                           .on_unknown = on_unknown_named(action),
                            .labels = read_labels(body),
                            .keyring = rules.keyring};
   claim.needs_durability = core::needs_durability(claim.terms.window);
@@ -104,6 +114,7 @@ ReadClaim read_claim(const policy::Rules& rules, std::string_view text) {
         core::KeySpace::Asked::owner_of_group);
   }
   read_former_groups(rules, group, key, body, claim);
+  if (action == "callback") scope_for_callback(claim);
   read_steps(body, claim);
   claim.owner = read_owner(body, claim.id);
   Asked asked{std::move(group), claim.id, claim.is_step ? core::step_key(claim.id) : "", asks};

@@ -5,16 +5,9 @@ import subprocess
 import pytest
 
 from name_server import NameServer
-from rig import ROOT, Rig
-from root import Root
-
-DIST = ROOT / "build/dist"
-
-
-def the_one(pattern):
-    found = list(DIST.glob(pattern))
-    assert len(found) == 1, f"run ./dev dist first, to make {pattern}"
-    return found[0]
+from rig import Rig
+from root import Root, the_one
+from servers import identity, mariadb, postgres, redis, sqlite  # noqa: F401
 
 
 def untar(archive, folder):

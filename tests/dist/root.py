@@ -3,8 +3,16 @@ import json
 import subprocess
 from pathlib import Path
 
-from rig import Gateway
+from rig import ROOT, Gateway
 from waiting import free_port
+
+DIST = ROOT / "build/dist"
+
+
+def the_one(pattern):
+    found = list(DIST.glob(pattern))
+    assert len(found) == 1, f"run ./dev dist first, to make {pattern}"
+    return found[0]
 
 
 class Root:

@@ -15,7 +15,7 @@ LEASE_LOST, LOG = 1, 2
 
 class Answer(ctypes.Structure):
     _fields_ = [("tag", c_uint64), ("status", c_int), ("json", c_char_p), ("json_size", c_size_t),
-                *((name, c_char_p) for name in ("id", "owner", "step_key", "code", "detail", "result")),
+                *((name, c_char_p) for name in "id owner step_key code detail result".split()),
                 ("result_size", c_size_t), ("retry_after_ms", c_int64)]
 
 

@@ -143,6 +143,28 @@ def test_a_lease_is_renewed_until_it_is_lost(rig, opened, queue):
     assert events[LOG].body["message"].startswith("lease lost")
 
 
+def test_a_lease_that_cannot_be_renewed_is_lost(rig, opened, queue):
+    store = opened(rig.redis.url)
+    lib.watch(store.handle, queue)
+    grant = store.claim("k", lease="1s")
+    rig.redis.kill()
+    wait_for(lambda: next_in(queue).status == LEASE_LOST, "the event")
+    assert store.lease_left(grant) == 0
+    rig.redis.start()
+
+
+def test_a_table_is_never_asked_about_an_attempt_under_a_callback(rig, opened):
+    store = opened(rig.redis.url)
+    store.end(grant := store.claim("k", on_unknown="callback"), "abandon")
+    assert "attempt_id" not in store.claim("k", on_unknown="ask").body
+    for names in ({}, {"group": "h", "former_groups": ["g"]}):
+        asked = store.claim("k", on_unknown="callback", **names)
+        assert asked.body["attempt_id"] == grant.body["attempt_id"]
+    record = rig.redis.cli("GET", f"repeat_submit::{grant.id}")
+    # The golden value of this scope.
+    assert "8708ceb053f1fa86df2ae076f786d2aa" in record.hex()
+
+
 def test_a_queue_is_readable_while_it_has_an_answer(store, queue):
     def is_readable(seconds):
         return bool(select.select([lib.queue_fd(queue)], [], [], seconds)[0])
@@ -272,7 +294,7 @@ os.kill(int(sys.argv[2]), signal.SIGKILL)
 for _ in range(20):
     store.end(grant, "complete", '"' + "x" * 500_000 + '"')
 print(store.claim("other").status, len(signal.pthread_sigmask(signal.SIG_BLOCK, [])))
-""", f"rediss://127.0.0.1:{port}?ca_file={files['certificate']}", str(server.process.pid),
+""", f"rediss://127.0.0.1:{port}?tls_ca={files['certificate']}", str(server.process.pid),
                 stderr=log) == ["201", "503", "0"]
     os.close(log)
 
@@ -282,12 +304,13 @@ def test_a_host_without_descriptors_or_memory_lives_on(rig):
 import resource
 store = Store(sys.argv[1])
 grant, result = store.claim("k"), json.dumps([[]] * 200_000).encode()
+claim = grant.id.encode(), grant.owner.encode()
 resource.setrlimit(resource.RLIMIT_NOFILE, (0, 1000))
 print(lib.queue_new(), taken(lib.open(b"memory", None, c_void_p())).status)
 resource.setrlimit(resource.RLIMIT_NOFILE, (1000, 1000))
 resource.setrlimit(resource.RLIMIT_AS, (1, -1))
 failures = [lib.open(url, None, c_void_p()) for url in (b"memory", sys.argv[1].encode())]
-ending = lib.end(store.handle, grant.id.encode(), grant.owner.encode(), 0, result, len(result), None, 0)
+ending = lib.end(store.handle, *claim, 0, result, len(result), None, 0)
 resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
 print(all(taken(failure).status >= 500 for failure in failures), taken(ending).status in (204, 503))
 print(store.claim("other").status)

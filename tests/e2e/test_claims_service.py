@@ -3,11 +3,13 @@ import json
 import os
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from client import Wire, send
-from rig import BINARY
+from rig import BINARY, CLAIMS_TOKEN
+from test_overload import slow_reader
 from test_tls import make_certificate, trusting
 from waiting import at_once, free_port, in_background, wait_for
 
@@ -194,3 +196,26 @@ def test_a_unix_socket_is_served_again_after_a_crash(rig):
              "http://localhost/v1/claims"]) == status
         process.kill()
         process.wait()
+
+
+def test_slow_replays_share_one_copy_within_the_limit_on_memory(shared_rig):
+    config = {"threads": 1, "limits": {"buffered": "8MiB"}}
+    service = shared_rig.gateway(shared_rig.upstream(), config, claims=True)
+    result = "x" * 1_000_000
+
+    def read_slowly(key):
+        body = json.dumps(MESSAGE | {"key": key})
+        return slow_reader(SimpleNamespace(port=service.claims_port), (
+            f"POST /v1/claims HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {CLAIMS_TOKEN}\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n{body}").encode())
+
+    for key in range(10):
+        claim = service.claims("", MESSAGE | {"key": key}).json()
+        service.claims(f"/{claim['id']}/complete", {"owner": claim["owner"], "result": result})
+    for keys, statuses in ([0] * 30, {b"200"}), (range(10), {b"200", b"503"}):
+        readers = [read_slowly(key) for key in keys]
+        assert {reader.recv(12)[9:] for reader in readers} == statuses
+        for reader in readers:
+            reader.close()
+        wait_for(lambda: service.claims("", MESSAGE | {"key": 9}).json().get("result") == result,
+                 "a whole replay")

@@ -12,6 +12,8 @@ install_compiler() {
   command -v micromamba >/dev/null || { echo "This needs micromamba." >&2 && exit 1; }
   micromamba create --yes --quiet --prefix "$native/env" --override-channels -c conda-forge \
     --file tools/packages/native.conda
+  # It would make each library look for others in this folder, on every user's machine.
+  sed -Ei 's/-rpath [^ }]+//' "$native"/env/lib/gcc/*/*/specs
 }
 
 # Apt checks their signatures. It gets lists of its own, so the machine's stay as they are.
