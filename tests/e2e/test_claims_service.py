@@ -2,14 +2,13 @@
 import json
 import os
 import signal
+import socket
 import subprocess
-from types import SimpleNamespace
 
 import pytest
 
 from client import Wire, send
 from rig import BINARY, CLAIMS_TOKEN
-from test_overload import slow_reader
 from test_tls import make_certificate, trusting
 from waiting import at_once, free_port, in_background, wait_for
 
@@ -205,9 +204,15 @@ def test_slow_replays_share_one_copy_within_the_limit_on_memory(shared_rig):
 
     def read_slowly(key):
         body = json.dumps(MESSAGE | {"key": key})
-        return slow_reader(SimpleNamespace(port=service.claims_port), (
-            f"POST /v1/claims HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {CLAIMS_TOKEN}\r\n"
-            f"Content-Length: {len(body)}\r\n\r\n{body}").encode())
+        reader = socket.socket()
+        reader.settimeout(30)
+        # Small segments keep the kernel from taking the whole answer off the service.
+        reader.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+        reader.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        reader.connect(("127.0.0.1", service.claims_port))
+        reader.sendall((f"POST /v1/claims HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n"
+                        f"Authorization: Bearer {CLAIMS_TOKEN}\r\n\r\n{body}").encode())
+        return reader
 
     for key in range(10):
         claim = service.claims("", MESSAGE | {"key": key}).json()
