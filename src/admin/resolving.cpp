@@ -89,16 +89,19 @@ void resolve_all(const Actor& actor, std::vector<core::Intervention> findings,
   std::make_shared<BulkResolver>(actor, std::move(findings), std::move(callback))->resolve_batch();
 }
 
+std::string to_json(const Resolution& resolution) {
+  formats::JsonObject object;
+  object.text("id", resolution.id).text("status", resolution.status());
+  if (resolution.status() != "failed") object.text("was", name_of(resolution.result.was));
+  if (const auto& failure = resolution.result.failure)
+    object.text("code", code_of(*failure)).text("detail", failure->detail);
+  return object.str();
+}
+
 std::string to_json(const std::vector<Resolution>& resolutions) {
   std::vector<std::string> elements;
-  for (const Resolution& resolution : resolutions) {
-    formats::JsonObject object;
-    object.text("id", resolution.id).text("status", resolution.status());
-    if (resolution.status() != "failed") object.text("was", name_of(resolution.result.was));
-    if (const auto& failure = resolution.result.failure)
-      object.text("code", code_of(*failure)).text("detail", failure->detail);
-    elements.push_back(object.str());
-  }
+  elements.reserve(resolutions.size());
+  for (const Resolution& resolution : resolutions) elements.push_back(to_json(resolution));
   return formats::JsonObject{}.json("results", formats::json_array(elements)).str();
 }
 

@@ -31,6 +31,7 @@ struct Resolution {
 void resolve_all(const Actor& actor, std::vector<core::Intervention> findings,
                  std::function<void(std::vector<Resolution>)> callback);
 
+std::string to_json(const Resolution& resolution);
 std::string to_json(const std::vector<Resolution>& resolutions);
 
 }  // namespace onceguard::admin

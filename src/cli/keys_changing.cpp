@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "cli/exit_status.hpp"
 #include "cli/keys_session.hpp"
-#include "cli/terminal.hpp"
+#include "cli/list_printer.hpp"
 #include "formats/json_writer.hpp"
 #include "formats/text_file.hpp"
 #include "identity/caller.hpp"
@@ -67,34 +67,55 @@ std::vector<Intervention> read_decisions(const std::string& file, const policy::
   return findings;
 }
 
-// `verb` is "resolved" or "erased". Returns how many were left as they were.
-std::size_t change_many(const KeysOptions& options, KeysSession& session,
-                        std::vector<Intervention> changes, std::string_view verb) {
-  for (Intervention& change : changes) change.dry_run = options.dry_run;
-  // Do not log each change: the report and the audit trail already have it.
-  log::set_level(log::Level::error);
-  const auto results =
-      await<std::vector<Resolution>>(admin::resolve_all, session.actor(), std::move(changes));
-  const auto count = [&](std::string_view status) {
-    return static_cast<std::size_t>(std::ranges::count(results, status, &Resolution::status));
-  };
-  if (options.json) {
-    std::puts(to_json(results).c_str());
-  } else {
+// Carries out changes in batches, and reports on each batch as it ends.
+class BulkChange {
+ public:
+  BulkChange(const KeysOptions& options, KeysSession& session)
+      : options_(options), session_(session), printer_("results", options.json) {
+    // Do not log each change: the report and the audit trail already have it.
+    log::set_level(log::Level::error);
+  }
+
+  void apply(std::vector<Intervention> changes) {
+    for (Intervention& change : changes) change.dry_run = options_.dry_run;
+    const auto results =
+        await<std::vector<Resolution>>(admin::resolve_all, session_.actor(), std::move(changes));
     for (const Resolution& one : results) {
-      if (one.result.failure) print({one.id, " ", one.status(), ": ", one.result.failure->detail});
+      const auto& failure = one.result.failure;
+      ++counts_[one.status()];
+      if (failure && failure->kind != admin::Failure::Kind::not_found) ++left_;
+      if (options_.json) {
+        printer_.add_json(to_json(one));
+      } else if (failure) {
+        print({one.id, " ", one.status(), ": ", failure->detail});
+      }
     }
-    print({std::to_string(count("resolved")), options.dry_run ? " would be " : " ", verb, ", ",
-           std::to_string(count("unchanged")), " unchanged"});
   }
-  if (count("failed") > 0) {
-    throw Exit(exit_try_later, concat({"the store failed for ", std::to_string(count("failed")),
-                                       " records; run this again"}));
+
+  // `verb` is "resolved" or "erased". Returns how many records were left as they were.
+  std::size_t end(std::string_view verb) {
+    const auto count = [this](std::string_view status) { return std::to_string(counts_[status]); };
+    if (options_.json) {
+      printer_.end_json();
+    } else {
+      print({count("resolved"), options_.dry_run ? " would be " : " ", verb, ", ",
+             count("unchanged"), " unchanged"});
+    }
+    if (counts_["failed"] > 0) {
+      throw Exit(exit_try_later,
+                 concat({"the store failed for ", count("failed"), " records; run this again"}));
+    }
+    return left_;
   }
-  return static_cast<std::size_t>(std::ranges::count_if(results, [](const Resolution& one) {
-    return one.result.failure && one.result.failure->kind != admin::Failure::Kind::not_found;
-  }));
-}
+
+ private:
+  const KeysOptions& options_;
+  KeysSession& session_;
+  ListPrinter printer_;
+  // By Resolution::status().
+  std::map<std::string_view, std::size_t> counts_;
+  std::size_t left_ = 0;
+};
 
 // A caller's digest depends on how the route tells callers apart.
 std::vector<Digest> callers_named(const admin::KeyQuery& known_as, KeysSession& session) {
@@ -151,7 +172,9 @@ void mark_key_done(const KeysOptions& options) {
 
 void resolve_keys(const KeysOptions& options) {
   KeysSession session{options};
-  change_many(options, session, read_decisions(options.file, session.rules()), "resolved");
+  BulkChange resolving{options, session};
+  resolving.apply(read_decisions(options.file, session.rules()));
+  resolving.end("resolved");
 }
 
 void erase_keys(const KeysOptions& options) {
@@ -161,10 +184,10 @@ void erase_keys(const KeysOptions& options) {
   if (names_one == (!options.label.empty() || (known_as.key.empty() && !known_as.caller.empty()))) {
     throw Exit(exit_usage, "give a record id or --key; or --label or --caller");
   }
-  std::vector<Intervention> changes;
+  BulkChange erasing{options, session};
   std::size_t unsearchable = 0;
   if (names_one) {
-    changes.push_back({.kind = Intervention::Kind::erase, .id = session.chosen_id()});
+    erasing.apply({{.kind = Intervention::Kind::erase, .id = session.chosen_id()}});
   } else {
     admin::ListQuery query =
         admin::parse_list_query("", known_as.route.empty() ? known_as.group : known_as.route,
@@ -172,12 +195,14 @@ void erase_keys(const KeysOptions& options) {
     if (!known_as.caller.empty()) query.callers = callers_named(known_as, session);
     session.list(std::move(query), SIZE_MAX, [&](const admin::Listing& batch) {
       unsearchable += batch.unsearchable;
+      std::vector<Intervention> changes;
+      changes.reserve(batch.records.size());
       for (const admin::RecordView& view : batch.records)
         changes.push_back({.kind = Intervention::Kind::erase, .id = view.id});
+      erasing.apply(std::move(changes));
     });
   }
-  if (change_many(options, session, std::move(changes), "erased") > 0)
-    throw Exit(exit_failure, "not all were erased");
+  if (erasing.end("erased") > 0) throw Exit(exit_failure, "not all were erased");
   if (unsearchable > 0) {
     throw Exit(exit_failure,
                concat({"passed over ", std::to_string(unsearchable),

@@ -26,11 +26,13 @@ void ListPrinter::add_rows(Table table) {
   print_rows(std::move(table), widths_);
 }
 
+void ListPrinter::end_json(std::string_view members) const {
+  std::puts(concat({has_begun_ ? "" : list_opening(name_), "]", members, "}"}).c_str());
+}
+
 void ListPrinter::end(const std::string& next, std::string_view store) const {
   if (as_json_) {
-    std::puts(concat({has_begun_ ? "" : list_opening(name_), R"(],"next":)",
-                      next.empty() ? "null" : formats::json_string(next), "}"})
-                  .c_str());
+    end_json(concat({R"(,"next":)", next.empty() ? "null" : formats::json_string(next)}));
   } else if (!has_begun_) {
     note({"no such ", name_, " in ", store});
   } else if (!next.empty()) {

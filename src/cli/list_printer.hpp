@@ -16,7 +16,10 @@ class ListPrinter {
   void add_json(std::string_view element);
   // The first row is the heading, which is printed only once.
   void add_rows(Table table);
-  // `next` is the cursor from which to go on, if any. `store` is named if the list is empty.
+  // `members` follow the list, each after a comma.
+  void end_json(std::string_view members = {}) const;
+  // Ends a page. `next` is the cursor from which to go on, if any. `store` is named if the list is
+  // empty.
   void end(const std::string& next, std::string_view store) const;
 
  private:

@@ -6,8 +6,10 @@
 namespace onceguard::recovery {
 namespace {
 
-constexpr std::size_t step_effort = 500;
-constexpr int pause_per_step_time = 19;
+// A pause is 19 times as long as its step, on average. It varies, or gateways that started together
+// would always take the same step.
+constexpr int least_pause_per_step_time = 14;
+constexpr int most_pause_per_step_time = 24;
 constexpr Duration longest_rest = std::chrono::minutes{1};
 
 }  // namespace
@@ -18,31 +20,29 @@ void PacedScan::wake() {
 
 void PacedScan::step() {
   const TimePoint now = Clock::now();
-  if (cursor_.empty()) {
-    is_active_ = visitor_.begin_round();
+  if (!is_in_round_) {
+    is_in_round_ = is_active_ = visitor_.begin_round();
     if (!is_active_) return;
     round_began_at_ = now;
   }
-  store_.scan({.cursor = cursor_, .effort = step_effort},
-              [this, now](const core::ScanPage& page) { on_page(page, Clock::now() - now); });
+  cursor_.step(visitor_.shared_key(),
+               [this, now](const core::ScanPage& page) { on_page(page, Clock::now() - now); });
 }
 
 void PacedScan::on_page(const core::ScanPage& page, Clock::duration took) {
+  for (const core::ScanPage::Entry& entry : page.entries) visitor_.visit(entry);
   if (!page.error.empty()) {
-    if (page.bad_cursor) cursor_.clear();
+    is_in_round_ = !page.bad_cursor;
     return next_step_.set(shortest_rest_);
   }
-  for (const core::ScanPage::Entry& entry : page.entries) visitor_.visit(entry);
-  cursor_ = page.next;
-  if (!cursor_.empty())
-    return next_step_.set(std::chrono::ceil<Duration>(took * pause_per_step_time));
+  std::uniform_int_distribution factor{least_pause_per_step_time, most_pause_per_step_time};
+  const auto pause = std::chrono::ceil<Duration>(took * factor(random_));
+  if (!page.next.empty()) return next_step_.set(pause);
 
+  is_in_round_ = false;
   visitor_.end_round();
   const auto round_time = std::chrono::ceil<Duration>(Clock::now() - round_began_at_);
-  // The rest varies, or gateways that started together would always look at the same keys.
-  std::uniform_int_distribution<Duration::rep> rest{0,
-                                                    2 * std::min(round_time, longest_rest).count()};
-  next_step_.set(std::max(Duration{rest(random_)}, shortest_rest_));
+  next_step_.set(std::clamp(round_time, shortest_rest_, longest_rest));
 }
 
 }  // namespace onceguard::recovery

@@ -5,6 +5,7 @@
 
 #include "core/store.hpp"
 #include "net/loop.hpp"
+#include "recovery/scan_cursor.hpp"
 
 namespace onceguard::recovery {
 
@@ -18,14 +19,16 @@ class PacedScan {
     virtual bool begin_round() = 0;
     virtual void visit(const core::ScanPage::Entry& entry) = 0;
     virtual void end_round() {}
+    // Asked before each step. The scans that name the same key divide each round among them.
+    virtual std::string shared_key() { return {}; }
 
    protected:
     ~Visitor() = default;
   };
 
-  // Between rounds it rests for about as long as the last took, but at least `shortest_rest`.
+  // Between rounds it rests for as long as the last took, but at least `shortest_rest`.
   PacedScan(net::Loop& loop, core::Store& store, Visitor& visitor, Duration shortest_rest)
-      : store_(store),
+      : cursor_(store),
         visitor_(visitor),
         shortest_rest_(shortest_rest),
         next_step_(loop, [this] { step(); }) {}
@@ -36,13 +39,13 @@ class PacedScan {
   void step();
   void on_page(const core::ScanPage& page, Clock::duration took);
 
-  core::Store& store_;
+  ScanCursor cursor_;
   Visitor& visitor_;
   const Duration shortest_rest_;
   net::Deadline next_step_;
   bool is_active_ = false;
   TimePoint round_began_at_;
-  std::string cursor_;
+  bool is_in_round_ = false;
   std::minstd_rand random_{std::random_device{}()};
 };
 

@@ -36,11 +36,19 @@ void Sweeper::set_rules(std::shared_ptr<const policy::Rules> rules, history::His
   for (const policy::Route& route : rules_->routes) {
     if (route.ask_scope) lanes_.push_back(std::make_shared<Lane>(Lane{rules_, &route}));
   }
-  begin_round();
+  list_lanes_by_scope();
   scan_.wake();
 }
 
-bool Sweeper::begin_round() {
+// Gateways divide the store among them only if they look for the same records.
+std::string Sweeper::shared_key() {
+  list_lanes_by_scope();
+  Hasher scopes;
+  for (const auto& entry : by_scope_) scopes.add(bytes_of(entry.first));
+  return concat({"~sweep:", to_hex(bytes_of(scopes.finish()))});
+}
+
+void Sweeper::list_lanes_by_scope() {
   by_scope_.clear();
   const auto list_under = [this](const std::optional<Digest>& scope, const policy::Route* route) {
     const auto is_its = [route](const LanePtr& lane) { return lane->route == route; };
@@ -49,14 +57,13 @@ bool Sweeper::begin_round() {
   };
   for (const LanePtr& lane : lanes_) list_under(lane->route->ask_scope, lane->route);
   const history::ViewPtr view = history_->view();
-  if (lanes_.empty() || !view) return !lanes_.empty();
+  if (lanes_.empty() || !view) return;
   for (const history::FormerRoute& former : view->changed_routes()) {
     const std::optional<Digest>& scope = former.route->ask_scope;
     const policy::Route* successor = scope ? view->successor_of(former) : nullptr;
     if (successor != nullptr && history::asks_the_same_service(*successor, *former.route))
       list_under(scope, &rules_->routes[view->index_of(*successor)]);
   }
-  return true;
 }
 
 void Sweeper::visit(const core::ScanPage::Entry& entry) {

@@ -33,9 +33,11 @@ class Sweeper final : private PacedScan::Visitor {
   };
   using LanePtr = std::shared_ptr<Lane>;
 
-  bool begin_round() override;
+  bool begin_round() override { return !lanes_.empty(); }
+  std::string shared_key() override;
   void visit(const core::ScanPage::Entry& entry) override;
 
+  void list_lanes_by_scope();
   // Null unless the record is in doubt, and a route can ask about it.
   LanePtr lane_for(const core::Snapshot& snapshot) const;
   void ask_what_is_due();

@@ -1,0 +1,1 @@
+onceguard_test(recovery PRIVATE onceguard_recovery onceguard_stores)
