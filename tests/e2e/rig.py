@@ -137,8 +137,11 @@ class Rig:
         return result
 
     def upstream(self, *steps, **options):
-        self._upstreams.append(Upstream(*steps, **options))
-        return self._upstreams[-1]
+        return self.closing(Upstream(*steps, **options))
+
+    def closing(self, upstream):
+        self._upstreams.append(upstream)
+        return upstream
 
     @property
     def redis(self):
