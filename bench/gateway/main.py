@@ -10,6 +10,7 @@ import resource
 from pathlib import Path
 
 import changes
+import http2
 import listing
 import resources
 import servers
@@ -31,6 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3, help="alternate, and take the medians")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the CPU per request")
+    parser.add_argument("--http2", action="store_true",
+                        help="instead: CPU per request in HTTP/2 and gRPC, beside HAProxy")
     parser.add_argument("--memory", action="store_true",
                         help="instead: memory under large bodies, idle and slow clients")
     parser.add_argument("--soak", type=int, metavar="MINUTES",
@@ -49,6 +52,8 @@ def main() -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     os.sched_setaffinity(0, {servers.SHARED_CORE})
+    if options.http2:
+        return http2.report(options.stores, options.rounds)
     if options.memory:
         return resources.report_memory()
     if options.soak:

@@ -7,6 +7,9 @@ import threading
 import time
 from pathlib import Path
 
+import hpack
+from hyperframe.frame import DataFrame, HeadersFrame, SettingsFrame
+
 import servers
 from load import request_template, submit
 
@@ -59,10 +62,21 @@ def crowd(count: int, greeting: bytes) -> str:
     return f"{size:.0f} MB; other requests take {statistics.median(times):.1f} ms at the median"
 
 
+def http2_request() -> bytes:
+    head = hpack.Encoder().encode([
+        (":method", "POST"), (":scheme", "http"), (":path", "/small"), (":authority", "shop"),
+        ("authorization", f"Bearer {'t' * 36}"), ("idempotency-key", "KEY")])
+    frames = [SettingsFrame(), SettingsFrame(flags=["ACK"]),
+              HeadersFrame(1, head, flags=["END_HEADERS"]),
+              DataFrame(1, bytes(100), flags=["END_STREAM"])]
+    return b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"".join(one.serialize() for one in frames)
+
+
 def report_memory() -> None:
     request = request_template("", 100)
     print(large_transfer())
     print("10,000 idle connections, each after one request:", crowd(10_000, request))
+    print("The same in HTTP/2:", crowd(10_000, http2_request()))
     print("1,000 clients stalled in their header:", crowd(1000, request[:40]))
     print("1,000 clients stalled in their body:", crowd(1000, request[:-10]))
 

@@ -68,8 +68,9 @@ def nginx(template: str, core: int, **values: int) -> contextlib.AbstractContext
     return from_template(["/usr/sbin/nginx", "-e", "stderr", "-c"], template, core, **values)
 
 
-def haproxy(upstream_port: int) -> contextlib.AbstractContextManager[Server]:
-    return from_template(["/usr/sbin/haproxy", "-db", "-f"], "haproxy.cfg", CONTENDER_CORE,
+def haproxy(upstream_port: int,
+            template: str = "haproxy.cfg") -> contextlib.AbstractContextManager[Server]:
+    return from_template(["/usr/sbin/haproxy", "-db", "-f"], template, CONTENDER_CORE,
                          upstream_port=upstream_port)
 
 
@@ -99,7 +100,8 @@ def store_url(kind: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def gateway(upstream_port: int, store: str, window: str = "24h") -> Iterator[Server]:
+def gateway(upstream_port: int, store: str, window: str = "24h",
+            **changes: object) -> Iterator[Server]:
     """Guards POST /small and POST /large, and for a brief window /brief/ and /debounce/."""
     port, brief = free_port(), f"{BRIEF_SECONDS}s"
     routes = [{"match": f"POST {path}", "mode": mode, "window": time_kept}
@@ -111,7 +113,7 @@ def gateway(upstream_port: int, store: str, window: str = "24h") -> Iterator[Ser
                 # As in the other contenders, no request waits for a connection.
                 "limits": {"upstream_connections": 10_000}}
     with scratch_folder() as folder:
-        (path := folder / "onceguard.yaml").write_text(json.dumps(settings))
+        (path := folder / "onceguard.yaml").write_text(json.dumps(settings | changes))
         with running([str(BINARY), "serve", "--config", str(path)], port, CONTENDER_CORE) as server:
             yield server
 
