@@ -1,16 +1,19 @@
 """HTTP/2 towards clients. tests/protocols has h2spec, Caddy and Traefik."""
 import hashlib
 import json
+import os
+import re
 import signal
 import subprocess
 import threading
 import time
 
+import yaml
 from hyperframe.frame import HeadersFrame
 
 import frames
 from frames import Client, by_hand
-from rig import CLAIMS_TOKEN
+from rig import CLAIMS_TOKEN, ROOT
 from test_tls import make_certificate
 from upstream import answer, before_the_body, raw
 from waiting import in_background, wait_for
@@ -48,6 +51,18 @@ def test_a_retry_may_change_its_protocol(shared_rig):
     assert upstream.runs == 1
     sent = upstream.requests[0].headers
     assert (sent["Host"], sent["Via"]) == (f"127.0.0.1:{gateway.port}", "2 onceguard")
+
+
+def test_the_recipe(rig):
+    config, script = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/recipes/http2.md").read_text(),
+                                re.S)
+    settings = yaml.safe_load(config)
+    upstream = frames.upstream(rig)
+    assert settings.pop("upstream").startswith("h2c://") and settings.pop("listen")
+    gateway = rig.gateway(upstream, settings)
+    output = subprocess.check_output(["sh", "-ec", script.replace("8080", str(gateway.port))],
+                                     text=True, timeout=30, env=os.environ | {"no_proxy": "*"})
+    assert (output, len(upstream.streams)) == ("2 executed\n1.1 replayed\n", 1)
 
 
 def test_tls_negotiates_it(rig):

@@ -70,9 +70,10 @@ def test_an_upstream_that_declines_everything_holds_no_key(rig):
     reset(frames.PROTOCOL_ERROR), go_away(took_it=True),
     lambda stream, _: stream.wait().connection.close(),
     after_a_head(reset(frames.REFUSED_STREAM)), after_a_head(reset(frames.NO_ERROR)),
-    answer(headers=[("content-length", "99")]), answer(headers=[("x-large", "x" * 35_000)] * 2),
+    answer("051"), answer(headers=[("content-length", "99")]),
+    answer(headers=[("x-large", "x" * 35_000)] * 2),
 ], ids=["no-error", "cancel", "internal", "protocol", "goaway", "close", "late-refusal", "no-end",
-        "short", "large-head"])
+        "status", "short", "large-head"])
 def test_nothing_else_proves_that_work_did_not_run(rig, step):
     gateway = rig.gateway(upstream := frames.upstream(rig, step))
     assert [gateway.post("k").outcome for _ in range(2)] == ["upstream_failed", "outcome_unknown"]

@@ -60,14 +60,17 @@ void UpstreamChannel::close() {
   connection->remove(*this);
 }
 
+void UpstreamChannel::fail(std::string_view cause) {
+  User& user = *user_;
+  close();
+  user.on_upstream_failure(cause);
+}
+
 void UpstreamChannel::on_fields(const Fields* fields, bool ends) {
-  if (fields == nullptr) {
-    User& user = *user_;
-    close();
-    return user.on_upstream_failure("the answer's header is over limits.header_size");
-  }
+  if (fields == nullptr) return fail("the answer's header is over limits.header_size");
   http::Head head = fields->to_head();
   if (status_ >= 200) return user_->on_answer_trailers(std::move(head));
+  if (head.status < 100) return fail("the answer has a bad status");
   status_ = head.status;
   head.has_body = !ends && !is_head_request_ && status_ >= 200 && status_ != 204 && status_ != 304;
   user_->on_answer_head(std::move(head));
@@ -89,11 +92,10 @@ void UpstreamChannel::on_closed(std::uint32_t error_code, std::string_view cause
   }
   const std::string reset = concat({"the stream was reset: ", nghttp2_http2_strerror(error_code)});
   if (cause.empty()) cause = reset;
+  if (delivery_ == http::Delivery::maybe_sent || !keeps_body_) return fail(cause);
   User& user = *user_;
   close();
-  if (delivery_ == http::Delivery::not_sent && keeps_body_)
-    return user.on_declined(std::move(body_), cause);
-  user.on_upstream_failure(cause);
+  user.on_declined(std::move(body_), cause);
 }
 
 }  // namespace onceguard::h2

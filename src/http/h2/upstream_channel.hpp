@@ -49,6 +49,7 @@ class UpstreamChannel final : public Stream,
   void on_head_leaving() override { delivery_ = http::Delivery::maybe_sent; }
   void on_drained() override { user_->on_upstream_drained(); }
   void on_closed(std::uint32_t error_code, std::string_view cause) override;
+  void fail(std::string_view cause);
 
   // Null once the channel has been closed.
   std::shared_ptr<UpstreamConnection> connection_;
