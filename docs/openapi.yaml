@@ -530,12 +530,21 @@ components:
     GivenAnswer:
       description: What a route replays from now on. A route without `on_duplicate` replay refuses it
       type: object
-      required: [status]
+      anyOf: [{required: [status]}, {required: [grpc]}, {required: [tool_result]}]
       properties:
+        grpc: {$ref: "#/components/schemas/GrpcAnswer"}
+        tool_result: {description: An MCP tool's result or its text, type: [object, string]}
+        trailers: {description: As the headers}
         status: {type: integer, minimum: 200, maximum: 599}
         headers: {description: "An object of values or lists of them; or pairs, as a record shows them"}
         body: {type: string}
         body_hex: {type: string}
+    GrpcAnswer:
+      type: object
+      properties:
+        status: {type: [string, integer], description: "OK, by default, or another gRPC status"}
+        message: {type: string}
+        reply_hex: {description: Each message of the reply, type: [string, array], items: {type: string}}
     Decision:
       type: object
       required: [id, effect]
@@ -598,6 +607,9 @@ components:
             headers: {type: array, items: {type: array, items: {type: string}}}
             body: {type: string}
             body_hex: {type: string, description: In place of a body that is not text}
+            trailers: {type: array, items: {type: array, items: {type: string}}}
+        grpc: {$ref: "#/components/schemas/GrpcAnswer"}
+        tool_result: {description: The MCP tool's result that the answer holds, type: object}
     Problem:
       description: RFC 9457
       type: object

@@ -67,7 +67,7 @@ void check_codings(std::string_view input) {
 }
 
 void check_rpc_id(std::string_view input) {
-  const std::string_view id = find_rpc_id(input, max_depth);
+  const std::string_view id = read_rpc_message(input, max_depth).id;
   if (id.empty()) return;
   std::string replaced{input};
   replaced.replace(static_cast<std::size_t>(id.data() - input.data()), id.size(), R"("new")");

@@ -4,20 +4,24 @@
 #include "base/utc.hpp"
 #include "core/owner.hpp"
 #include "recovery/labels_json.hpp"
+#include "recovery/rpc_answers.hpp"
 
 namespace onceguard::admin {
 namespace {
 
+std::string pairs_json(const std::vector<std::pair<std::string, std::string>>& fields) {
+  std::vector<std::string> pairs;
+  pairs.reserve(fields.size());
+  for (const auto& [name, value] : fields)
+    pairs.push_back(formats::json_array({formats::json_string(name), formats::json_string(value)}));
+  return formats::json_array(pairs);
+}
+
 std::string answer_json(const http::Answer& answer) {
-  std::vector<std::string> headers;
-  headers.reserve(answer.headers.size());
-  for (const auto& [name, value] : answer.headers) {
-    headers.push_back(
-        formats::json_array({formats::json_string(name), formats::json_string(value)}));
-  }
   formats::JsonObject object;
-  object.number("status", answer.status).json("headers", formats::json_array(headers));
+  object.number("status", answer.status).json("headers", pairs_json(answer.headers));
   object.bytes("body", answer.body);
+  if (!answer.trailers.empty()) object.json("trailers", pairs_json(answer.trailers));
   return object.str();
 }
 
@@ -51,6 +55,9 @@ std::string to_json(const RecordView& view, const Names& names,
   if (!view.why_no_result().empty()) object.text("no_result", view.why_no_result());
   if (const auto answer = view.answer()) {
     object.json("answer", answer_json(*answer));
+    if (const auto grpc = recovery::grpc_answer_json(*answer)) object.json("grpc", *grpc);
+    if (const auto result = recovery::tool_result_json(*answer))
+      object.json("tool_result", *result);
   } else if (view.result) {
     api::add_result(object, *view.result);
   }

@@ -19,6 +19,8 @@ class FieldReader {
  public:
   explicit FieldReader(std::string_view bytes) : rest_(bytes) {}
 
+  bool is_at_end() const { return rest_.empty(); }
+
   std::uint64_t number() { return checked(take_varint(rest_)); }
   bool flag() { return number() != 0; }
   Duration time() { return Duration{std::min<std::uint64_t>(number(), latest_time)}; }
@@ -62,6 +64,10 @@ class FieldReader {
 
   std::string_view rest_;
 };
+
+inline void append_flag(std::string& out, bool flag) {
+  append_varint(out, flag ? 1 : 0);
+}
 
 template <class List, class AppendOne>
 void append_list(std::string& out, const List& list, AppendOne append_one) {

@@ -38,6 +38,9 @@ struct Finding {
   std::string_view token_flaw;
   std::vector<history::FormerIdentity> formerly;
 
+  Duration window() const {
+    return (identity.is_keyless_call ? route->keyless_terms : route->terms).window;
+  }
   bool has_record() const { return route != nullptr && !identity.obstacle; }
 };
 
@@ -108,7 +111,7 @@ void describe(const Finding& finding) {
   const Route& route = *finding.route;
   const identity::Identity& identity = finding.identity;
   print({"  route    ", route.name, " (", name_of(route.mode), ", window ",
-         format_duration(route.terms.window), route.enforce ? ")" : ", not enforced)"});
+         format_duration(finding.window()), route.enforce ? ")" : ", not enforced)"});
   if (!finding.token_flaw.empty())
     print({"  token    would be refused now, since ", finding.token_flaw,
            "; its claims are read unchecked"});
@@ -188,8 +191,7 @@ void compare(const Finding& first, const Finding& second) {
         {"The same, but the second does not show that the first one's sender sent it: it does "
          "not run, and is caller_changed."});
   } else {
-    print({"The same: within ", format_duration(first.route->terms.window),
-           " of the first, the second is ",
+    print({"The same: within ", format_duration(first.window()), " of the first, the second is ",
            route.on_duplicate == policy::OnDuplicate::replay ? "replayed." : "a duplicate."});
   }
   print_table(differences(first, second), "  ");

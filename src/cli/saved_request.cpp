@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cli/exit_status.hpp"
 #include "cli/terminal.hpp"
+#include "formats/grpc.hpp"
 #include "formats/text_file.hpp"
 #include "http/h1/parser.hpp"
 #include "http/syntax.hpp"
@@ -52,6 +53,16 @@ std::optional<std::string> unchunked(std::string_view chunks) {
     if (step.event == Event::end) return body;
     if (step.event != Event::head && step.event != Event::body) return std::nullopt;
   }
+}
+
+// A gRPC body as it was sent, or a message as `protoc --encode` writes it. No message starts with
+// the byte that a body does.
+std::string as_grpc_body(std::string_view saved) {
+  std::string_view rest = saved;
+  if (saved.empty() || static_cast<unsigned char>(saved.front()) > 1)
+    return concat({formats::grpc_prefix(saved.size()), saved});
+  const bool has_added_line_end = formats::take_grpc_frame(rest) && trim_lines(rest).empty();
+  return std::string{saved.substr(0, saved.size() - (has_added_line_end ? rest.size() : 0))};
 }
 
 }  // namespace
@@ -117,7 +128,9 @@ void SavedRequest::read_body(std::string_view rest) {
     note({path_, ": Content-Length does not fit the body; taking the whole body"});
   }
   const std::string_view type = http::find_header(headers_, "Content-Type").value_or("");
-  if (!formats::is_utf8(rest)) {
+  if (formats::is_grpc(headers_)) {
+    body_ = as_grpc_body(rest);
+  } else if (!formats::is_utf8(rest)) {
     body_ = rest;
   } else if (istarts_with(type, "multipart/")) {
     body_ = with_line_ends(rest, "\r\n");

@@ -30,6 +30,18 @@ std::shared_ptr<const policy::Rules> rules_for(const std::string& debounce) {
       throw std::invalid_argument(concat({"\"", debounce, "\" is no duration like 1500ms or 5s"}));
     }
     spec.routes.front().if_header = policy::Words{"Idempotency-Key"};
+    // A retried tool call has a new `id`, so to the last route it would be another request.
+    for (const char* sign_of_mcp : {"MCP-Protocol-Version", "Mcp-Session-Id"}) {
+      spec.routes.push_back({.match = "POST /**",
+                             .name = "mcp",
+                             .mode = policy::Mode::mcp,
+                             .if_header = policy::Words{sign_of_mcp},
+                             .tools = policy::Words{"*"},
+                             .key = policy::Words{"content", "mcp:key"},
+                             .window = window,
+                             .keyless_window = window,
+                             .hold_for = window});
+    }
     spec.routes.push_back(
         {.match = "/**", .name = "debounce", .mode = policy::Mode::debounce, .window = window});
   }

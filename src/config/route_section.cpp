@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "config/sections.hpp"
+#include "formats/proto_schema.hpp"
 #include "formats/text_file.hpp"
 
 namespace onceguard::config {
@@ -47,6 +48,12 @@ RateLimitSpec read_rate_limit(const Setting& setting) {
   return limit;
 }
 
+GrpcSpec read_grpc(const Setting& setting) {
+  const Setting file = Section{setting, {"descriptors"}}.require("descriptors");
+  const std::string path = file.file_name();
+  return {file.blame([&] { return formats::read_descriptor_set(formats::read_file(path)); })};
+}
+
 std::string read_text(const Setting& setting, Spelling spelling) {
   if (spelling == Spelling::file_name) {
     const std::string path = setting.file_name();
@@ -74,6 +81,7 @@ T read_value(const Setting& setting, const Declaration<T>& declaration) {
   else if constexpr (std::is_same_v<T, Ask>) return read_ask(setting);
   else if constexpr (std::is_same_v<T, core::Labels>) return read_labels(setting);
   else if constexpr (std::is_same_v<T, RateLimitSpec>) return read_rate_limit(setting);
+  else if constexpr (std::is_same_v<T, GrpcSpec>) return read_grpc(setting);
   else if constexpr (std::is_same_v<T, std::string>) return read_text(setting, declaration.spelling);
   else static_assert(sizeof(T) == 0, "add a line here that reads this type");
 }

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/text.hpp"
+#include "formats/protobuf.hpp"
 #include "http/syntax.hpp"
 
 namespace onceguard::formats {
@@ -12,9 +13,9 @@ namespace {
 
 using Kind = Source::Kind;
 
-constexpr std::array<std::string_view, 16> kind_names{
-    "header", "cookie", "query", "form", "path", "json",   "xml",     "graphql",
-    "jwt",    "auth",   "ip",    "host", "body", "status", "content", "auto"};
+constexpr std::array<std::string_view, 18> kind_names{
+    "header", "cookie", "query", "form", "path", "json", "xml",    "graphql", "proto",
+    "mcp",    "jwt",    "auth",  "ip",   "host", "body", "status", "content", "auto"};
 
 bool takes_name(const std::string_view* kind_name) {
   return kind_name - kind_names.begin() < static_cast<int>(Kind::ip);
@@ -32,6 +33,27 @@ std::vector<std::string> parse_xml_path(std::string_view text) {
   if (!is_plain) {
     throw std::invalid_argument(
         "an XML path names each element from the root, as in xml:/xml/id or xml:/order/@id");
+  }
+  return steps;
+}
+
+bool is_proto_step(std::string_view step) {
+  if (const auto number = parse_integer<std::uint32_t>(step))
+    return *number > 0 && *number <= highest_field_number;
+  const auto is_letter = [](char c) {
+    return c == '_' || (to_lower(c) >= 'a' && to_lower(c) <= 'z');
+  };
+  return !step.empty() && is_letter(step.front()) &&
+         std::ranges::all_of(step, [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); });
+}
+
+std::vector<std::string> parse_proto_path(std::string_view text) {
+  std::vector<std::string> steps;
+  for (std::string_view rest = text; !rest.empty();) steps.emplace_back(take_until(rest, '.'));
+  if (text.ends_with('.') || steps.size() > deepest_message ||
+      !std::ranges::all_of(steps, is_proto_step)) {
+    throw std::invalid_argument(
+        "a protobuf path has field numbers or names, as in proto:2, proto:1.3 or proto:order.id");
   }
   return steps;
 }
@@ -78,7 +100,7 @@ Source parse_source(std::string_view text) {
         concat({"\"", text,
                 "\" is no source; write header:NAME, cookie:NAME, "
                 "query:NAME, form:NAME, path:NAME, json:/pointer, xml:/path, "
-                "graphql:operation, jwt:CLAIM, auth:NAME, host or ip"}));
+                "graphql:operation, proto:FIELD, jwt:CLAIM, auth:NAME, host or ip"}));
   }
   if (hides_another_source(name)) {
     throw std::invalid_argument(
@@ -91,6 +113,12 @@ Source parse_source(std::string_view text) {
     source.pointer = {source.name};
   } else if (source.kind == Kind::xml) {
     source.pointer = parse_xml_path(name);
+  } else if (source.kind == Kind::proto) {
+    source.pointer = parse_proto_path(name);
+  }
+  if (source.kind == Kind::mcp && name != "tool" && name != "key") {
+    throw std::invalid_argument(
+        "the MCP sources are mcp:tool and mcp:key; an argument is json:/params/arguments/NAME");
   }
   if (source.kind == Kind::graphql && name != "operation") {
     throw std::invalid_argument("the only GraphQL source is graphql:operation");

@@ -19,6 +19,9 @@ struct Source {
     json,
     xml,
     graphql,
+    // A field of a gRPC message, and the tool or the idempotency key of an MCP tool call.
+    proto,
+    mcp,
     // A claim of a verified token, and a part of the auth service's answer.
     jwt,
     auth,
@@ -36,14 +39,17 @@ struct Source {
   Kind kind = Kind::ip;
   // What follows the colon.
   std::string name;
-  // The steps of a JSON pointer, without their escapes, or those of an XML path.
+  // The steps of a JSON pointer, without their escapes, or those of an XML or a protobuf path.
   std::vector<std::string> pointer;
 
   bool in_body() const {
-    return kind == Kind::form || kind == Kind::json || kind == Kind::xml || kind == Kind::graphql;
+    return kind == Kind::form || kind == Kind::json || kind == Kind::xml || kind == Kind::graphql ||
+           kind == Kind::proto || kind == Kind::mcp;
   }
   bool is_verified() const { return kind == Kind::jwt || kind == Kind::auth; }
-  bool points_into_json() const { return kind != Kind::xml && !pointer.empty(); }
+  bool points_into_json() const {
+    return kind != Kind::xml && kind != Kind::proto && !pointer.empty();
+  }
   bool operator==(const Source&) const = default;
 };
 

@@ -3,6 +3,8 @@
 #include <new>
 #include <utility>
 
+#include "formats/grpc.hpp"
+#include "identity/route_choice.hpp"
 #include "telemetry/access_log.hpp"
 
 namespace onceguard::gateway {
@@ -13,6 +15,9 @@ using policy::Outcome;
 // A body that is held in memory must bring this many bytes in each body_timeout. Otherwise a client
 // could hold the memory with a byte now and then.
 constexpr std::size_t collected_body_pace = 16 << 10;
+
+// A gRPC call that stays open and silent for this long may be taken for a stream.
+constexpr Duration silence_of_a_grpc_stream = std::chrono::seconds{1};
 
 }  // namespace
 
@@ -50,6 +55,8 @@ void Exchange::start() {
 
   if (!may_collect(request_.content_length.value_or(0))) return;
   client_.require_pace(collected_body_pace);
+  is_grpc_ = formats::is_grpc(request_.headers);
+  if (pass_if_grpc_stream()) return;
   if (std::exchange(request_.expects_continue, false)) client_.send_continue();
 }
 
@@ -66,7 +73,33 @@ bool Exchange::may_collect(std::uint64_t body_size) {
   return true;
 }
 
+// Only a call with one request message is guarded. The client of a stream may wait for a reply
+// before it sends more, so its body cannot be collected.
+bool Exchange::pass_if_grpc_stream() {
+  if (!is_grpc_) return false;
+  deadline_.clear();
+  if (identity::is_grpc_stream(*route_, request_so_far())) {
+    pass_uncollected();
+    return true;
+  }
+  if (identity::may_be_silent_grpc_stream(*route_, request_so_far()))
+    deadline_.set(silence_of_a_grpc_stream);
+  return false;
+}
+
+void Exchange::pass_uncollected() {
+  client_.require_pace(1);
+  pass_through({});
+}
+
+http::RequestView Exchange::request_so_far() const {
+  http::RequestView request = upstream_.view();
+  request.body = upstream_.held_body();
+  return request;
+}
+
 void Exchange::call() {
+  deadline_.clear();
   http::RequestView request = upstream_.view();
   if (upstream_.is_whole()) request.body = upstream_.held_body();
   Host& host = *this;
@@ -103,7 +136,7 @@ void Exchange::on_request_body(std::string_view piece) {
     if (!is_collecting()) throw;
     return refuse(Outcome::overloaded, "out of memory");
   }
-  if (is_collecting()) may_collect(upstream_.held_body().size());
+  if (is_collecting() && !pass_if_grpc_stream()) may_collect(upstream_.held_body().size());
 }
 
 void Exchange::on_request_end() {
@@ -138,7 +171,7 @@ void Exchange::on_client_gone() {
 
 void Exchange::on_timer() {
   if (pass_through_) return pass_through_->on_timer();
-  if (call_) call_->on_timer();
+  call_ ? call_->on_timer() : pass_uncollected();
 }
 
 void Exchange::cut() {

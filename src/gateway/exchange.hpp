@@ -53,6 +53,9 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
 
   void start();
   bool may_collect(std::uint64_t body_size);
+  bool pass_if_grpc_stream();
+  void pass_uncollected();
+  http::RequestView request_so_far() const;
   void call();
   void refuse(policy::Outcome outcome, std::string_view reason);
   void act_on(guard::Admission admission);
@@ -96,6 +99,7 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   std::optional<TimePoint> started_;
   // Set if the request was refused before a call began.
   std::optional<policy::Outcome> refused_as_;
+  bool is_grpc_ = false;
   bool client_is_gone_ = false;
   bool client_is_silent_ = false;
   // The client closed its side before any answer, as after a time-out. It is still answered.

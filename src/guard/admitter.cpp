@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/coding.hpp"
+#include "formats/grpc.hpp"
 #include "guard/entitlement.hpp"
 #include "guard/guests.hpp"
 #include "guard/replay.hpp"
@@ -57,9 +58,14 @@ Coroutine Gate::Admitter::admit(Gate& gate, const policy::Route& first_match,
 
   // 1. Choose the route. `when` may pick a later one than the first that matches, or none.
   const policy::Route* chosen = nullptr;
+  std::optional<identity::Interruption> interruption;
   const auto choose_route = [&] {
     chosen = identity::choose_route(rules, first_match, request);
-    if (chosen != nullptr) admission.rpc_id = identity::rpc_id_of(rules, *chosen, request);
+    if (chosen == nullptr) return;
+    admission.rpc_id = identity::rpc_id_of(rules, *chosen, request);
+    if (chosen->mode != policy::Mode::mcp || !admission.rpc_id.empty()) return;
+    identity::ParsedRequest parsed{rules, *chosen, request};
+    interruption = identity::interruption_in(parsed);
   };
   co_await self.compute(is_heavy, choose_route);
   if (chosen == nullptr) co_return callback({});
@@ -69,6 +75,13 @@ Coroutine Gate::Admitter::admit(Gate& gate, const policy::Route& first_match,
       gate.needs_body(route, request))
     co_return callback(gate.admit_oversized(route, request));
   admission.route = &route;
+  // A tool that is stopped half way leaves its outcome unknown, so guarded ones run to their end.
+  if (interruption) {
+    if (!route.enforce) co_return callback({});
+    const bool is_withheld = co_await self.reaches_guarded_work(*interruption);
+    if (!is_withheld) co_return callback({});
+    co_return self.answer(Outcome::in_flight, answer_in_place_of_server(*interruption));
+  }
 
   // 2. Limit the rate and verify the caller. The limit comes first, and so shields the auth
   // service, unless it counts by verified caller.
@@ -118,7 +131,9 @@ Coroutine Gate::Admitter::admit(Gate& gate, const policy::Route& first_match,
   admission.caller = claimant.identity.caller;
   admission.cookie_secret = claimant.identity.cookie_secret;
   if (route.replays()) {
-    admission.accepted_codings = formats::accepted_codings(request.headers);
+    admission.accepted_codings = formats::is_grpc(request.headers)
+                                     ? formats::accepted_grpc_codings(request.headers)
+                                     : formats::accepted_codings(request.headers);
     // An answer to HEAD lacks the body that its headers describe, so it cannot be replayed.
     admission.keeps_answer = request.method != "HEAD";
   }
@@ -221,6 +236,7 @@ Coroutine Gate::Admitter::admit(Gate& gate, const policy::Route& first_match,
         co_return self.refuse({Outcome::token_invalid});
       }
     }
+    if (route.mode == policy::Mode::mcp && route.enforce) co_await self.add_to_session();
     admission.outcome = Outcome::executed;
     co_return self.finish();
   }
@@ -232,7 +248,7 @@ Coroutine Gate::Admitter::admit(Gate& gate, const policy::Route& first_match,
     co_return self.refuse(refusal_for(outcome, decision));
   Replay replay;
   const auto restore = [&] {
-    replay = restore_replay(decision, claimant, rules.limits, gate.budget_, admission);
+    replay = restore_replay(decision, claimant, rules, request.headers, gate.budget_, admission);
   };
   co_await self.compute(gate.offloader_ != nullptr && must_rewrite(decision, admission), restore);
   if (replay.refusal) co_return self.refuse(*replay.refusal);

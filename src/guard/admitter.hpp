@@ -7,6 +7,7 @@
 #include "guard/coroutine.hpp"
 #include "guard/gate.hpp"
 #include "guard/refusals.hpp"
+#include "guard/sessions.hpp"
 
 namespace onceguard::guard {
 
@@ -86,6 +87,19 @@ class Gate::Admitter {
   auto ask_what_happened(core::Question& question) {
     return step<bool>([this, &question](auto resume) {
       gate_.asker_->ask(gate_.rules_, route(), std::move(question), std::move(resume));
+    });
+  }
+  SessionCalls calls_of_session() const {
+    return {gate_.claims_.store(), gate_.rules(), route(), request_.headers};
+  }
+  auto add_to_session() {
+    return step([this](auto resume) {
+      calls_of_session().add(admission_.rpc_id, admission_.record_id, std::move(resume));
+    });
+  }
+  auto reaches_guarded_work(const identity::Interruption& interruption) {
+    return step<bool>([this, &interruption](auto resume) {
+      calls_of_session().are_reached_by(interruption, std::move(resume));
     });
   }
   void give_back(Task then) {

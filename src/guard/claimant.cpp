@@ -51,7 +51,7 @@ core::ClaimRequest claim_request(const policy::Rules& rules, const Admission& ad
   request.labels = own.labels;
   request.ask_scope = route.ask_scope;
   request.keyring = rules.keyring;
-  request.terms = route.terms;
+  request.terms = own.is_keyless_call ? route.keyless_terms : route.terms;
   // A route that is only being tried out must not slow live traffic down.
   if (!route.enforce) request.terms.wait = {};
   request.on_unknown = route.on_unknown;

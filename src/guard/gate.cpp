@@ -1,6 +1,7 @@
 #include "guard/gate.hpp"
 
 #include "base/text.hpp"
+#include "formats/grpc.hpp"
 #include "guard/admitter.hpp"
 #include "guard/stored_answer.hpp"
 #include "identity/route_choice.hpp"
@@ -60,7 +61,8 @@ bool Gate::offloads(http::Headers headers, std::string_view body) const {
   constexpr std::size_t largest_inline_body = 32 << 10;
   // A small compressed body may inflate to a large one.
   return offloader_ != nullptr && !body.empty() &&
-         (body.size() > largest_inline_body || http::find_header(headers, "Content-Encoding"));
+         (body.size() > largest_inline_body || http::find_header(headers, "Content-Encoding") ||
+          formats::applied_grpc_coding(headers) != 0);
 }
 
 Admission Gate::admit_oversized(const policy::Route& route, const http::RequestView& request) {

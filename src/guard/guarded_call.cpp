@@ -5,7 +5,11 @@
 
 #include "base/assert.hpp"
 #include "base/log.hpp"
+#include "formats/event_stream.hpp"
+#include "formats/grpc.hpp"
+#include "guard/refusals.hpp"
 #include "guard/relaying.hpp"
+#include "guard/stored_answer.hpp"
 
 namespace onceguard::guard {
 
@@ -58,7 +62,8 @@ void GuardedCall::begin_replay(const http::Answer& answer) {
   is_reported_ = true;
   client_->begin_head(answer.status, {});
   for (const auto& [name, value] : answer.headers) client_->add_header(name, value);
-  client_->end_head(admission_.shared_body.size());
+  client_->end_head(answer.trailers.empty() ? std::optional{admission_.shared_body.size()}
+                                            : std::nullopt);
   go_on_replaying();
 }
 
@@ -73,6 +78,7 @@ void GuardedCall::go_on_replaying() {
     if (client_->has_backlog()) return;
   }
   client_->send_body(rest);
+  if (admission_.answer) copy_trailers(*client_, views_of(admission_.answer->trailers));
   std::exchange(client_, nullptr)->end_answer();
   finish();
 }
@@ -110,7 +116,12 @@ void GuardedCall::on_answer_head(const http::AnswerHead& head) {
   ONCEGUARD_ASSERT(phase_ == Phase::forwarding);
   answer_ = head;
   // Only an answer with a body is streamed. Any other is sent after its record is written.
-  if (client_ != nullptr && head.has_body && is_streamed(head)) send_head(head.content_length);
+  if (!head.has_body || !is_streamed(head)) return;
+  if (route().mode == policy::Mode::mcp && head.status == 200 &&
+      formats::is_event_stream(head.headers) && formats::applied_codings(head.headers) == 0) {
+    tool_stream_.emplace();
+  }
+  if (client_ != nullptr) send_head(tool_stream_ ? std::nullopt : head.content_length);
 }
 
 void GuardedCall::on_answer_body(std::string_view piece) {
@@ -121,11 +132,16 @@ void GuardedCall::on_answer_body(std::string_view piece) {
 // This is never called between an answer's last piece and its end, so a client does not have the
 // whole of a streamed answer before its record is written.
 void GuardedCall::flush_answer() {
+  // The server may keep the stream open, and the client need not wait for that.
+  if (tool_stream_ && pass_events_before_result()) return settle();
   // When memory is short the answer is still delivered, since the work has run, but is not stored.
   if (body_.size() > Budget::allowance && body_share_.budget().is_exhausted()) body_fits_ = false;
-  if (client_ != nullptr && (is_relaying() || !body_fits_)) {
-    if (!is_relaying()) send_head(answer_.content_length);
-    send_held_body();
+  if (!body_fits_) tool_stream_.reset();
+  // A gRPC reply may be a stream. Its client has no outcome before the trailers, which wait.
+  const bool is_grpc_reply = !body_.empty() && formats::is_grpc(answer_.headers);
+  if (client_ != nullptr && (is_relaying() || !body_fits_ || is_grpc_reply)) {
+    if (!is_relaying()) send_head(is_grpc_reply ? std::nullopt : answer_.content_length);
+    if (!tool_stream_) send_held_body();
     client_->flush();
     if (client_->is_congested()) upstream_.pause_answer(true);
   }
@@ -137,13 +153,34 @@ void GuardedCall::flush_answer() {
   note_progress();
 }
 
+bool GuardedCall::pass_events_before_result() {
+  if (!tool_stream_) return false;
+  const std::size_t passable = tool_stream_->scan(body_, gate_.rules().limits.json_depth);
+  const std::size_t result_size = tool_stream_->result_size();
+  if (client_ != nullptr && passable > 0) client_->send_body({body_.data(), passable});
+  body_.erase(0, passable);
+  if (result_size > 0) {
+    body_.resize(result_size);
+    // A client that has read a CR waits to see whether an LF follows.
+    if (body_.ends_with('\r')) body_ += '\n';
+  }
+  body_fits_ = body_.size() <= route().max_result;
+  return result_size > 0;
+}
+
 void GuardedCall::on_answer_end() {
+  if (tool_stream_ && !pass_events_before_result())
+    return give_up(Delivery::maybe_sent, Outcome::upstream_failed);
+  settle();
+}
+
+void GuardedCall::settle() {
   begin_settling();
   // While it is written, the body is also copied into the stored answer, record and command.
   constexpr std::size_t copies = 4;
   body_share_.set(copies * body_.size());
   const std::string_view kept = body_fits_ ? std::string_view{body_} : "";
-  gate_.settle(admission_, {answer_.status, answer_.headers, kept}, body_fits_,
+  gate_.settle(admission_, {answer_.status, answer_.headers, kept, trailers_}, body_fits_,
                [this] { deliver(); });
 }
 
@@ -219,8 +256,10 @@ void GuardedCall::begin_settling() {
 
 void GuardedCall::deliver() {
   if (client_ != nullptr) {
-    if (!is_relaying()) send_head(answer_.has_body ? body_.size() : answer_.content_length);
+    const auto length = answer_.has_body ? body_.size() : answer_.content_length;
+    if (!is_relaying()) send_head(trailers_.empty() ? length : std::nullopt);
     send_held_body();
+    copy_trailers(*client_, trailers_);
     std::exchange(client_, nullptr)->end_answer();
   } else if (!is_reported_) {
     // The client has gone, so this call only reports the request to the observer.
@@ -232,12 +271,31 @@ void GuardedCall::deliver() {
 void GuardedCall::refuse(Outcome outcome, std::string_view reason) {
   http::ClientStream* const client = std::exchange(client_, nullptr);
   if (std::exchange(is_reported_, true)) {
-    if (client != nullptr) client->abort();
+    if (client != nullptr) break_off(*client, outcome);
     return;
   }
   admission_.outcome = outcome;
   const http::Answer refusal = gate_.refuse(admission_, request_, outcome, reason);
   if (client != nullptr) client->send_answer(refusal);
+}
+
+// Ends an answer that has begun. gRPC and MCP can still tell the client why.
+void GuardedCall::break_off(http::ClientStream& client, Outcome outcome) {
+  if (phase_ == Phase::replaying || (!tool_stream_ && !formats::is_grpc(answer_.headers)))
+    return client.abort();
+  const http::Answer refusal = refusal_answer(
+      gate_.rules(), &route(), request_,
+      {.outcome = outcome, .rpc_id = admission_.rpc_id, .record_id = admission_.record_id});
+  if (!tool_stream_) {
+    for (const auto& [name, value] : refusal.headers) {
+      if (name.starts_with("grpc-")) client.add_trailer(name, value);
+    }
+  } else if (!tool_stream_->is_resumable()) {
+    std::string event;
+    formats::append_event(event, {}, refusal.body);
+    client.send_body(event);
+  }
+  client.end_answer();
 }
 
 void GuardedCall::finish() {

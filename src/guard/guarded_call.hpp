@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/budget.hpp"
 #include "guard/gate.hpp"
+#include "guard/tool_stream.hpp"
 #include "http/streams.hpp"
 
 namespace onceguard::guard {
@@ -60,11 +62,15 @@ class GuardedCall final : private http::UpstreamStream::Handler {
   void on_answer_head(const http::AnswerHead& head) override;
   void on_answer_body(std::string_view piece) override;
   void flush_answer() override;
+  void on_answer_trailers(http::Headers trailers) override { trailers_ = trailers; }
   void on_answer_end() override;
   void on_upstream_failure(http::Delivery delivery) override;
 
   void send_head(std::optional<std::uint64_t> length);
   void send_held_body();
+  // True once body_ is the result's event.
+  bool pass_events_before_result();
+  void settle();
   void note_progress();
   // The client gets nothing more. Waits for the upstream's answer only in order to record it.
   void linger(Duration at_most);
@@ -72,6 +78,7 @@ class GuardedCall final : private http::UpstreamStream::Handler {
   void begin_settling();
   void deliver();
   void refuse(policy::Outcome outcome, std::string_view reason = {});
+  void break_off(http::ClientStream& client, policy::Outcome outcome);
   void finish();
 
   const policy::Route& route() const { return *admission_.route; }
@@ -91,7 +98,10 @@ class GuardedCall final : private http::UpstreamStream::Handler {
   bool is_reported_ = false;
 
   http::AnswerHead answer_;
-  // The body so far, or only its unsent end once it is over max_result.
+  http::Headers trailers_;
+  // Set while a tool's events are read one by one.
+  std::optional<ToolStream> tool_stream_;
+  // The body so far. It is only the unsent end of a tool's events, or of a body over max_result.
   std::string body_;
   std::size_t body_sent_ = 0;
   bool body_fits_ = true;

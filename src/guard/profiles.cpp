@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "formats/json_rpc.hpp"
 #include "formats/json_writer.hpp"
 #include "guard/guidance.hpp"
+#include "guard/rpc_refusals.hpp"
 #include "http/syntax.hpp"
 
 namespace onceguard::guard {
@@ -110,11 +112,13 @@ std::string json_rpc_body(const Refusal& refusal, const Wording& wording) {
       .text("message", wording.message)
       .json("data",
             with_details(JsonObject{}.text("code", name_of(refusal.outcome)), refusal, wording));
-  return JsonObject{}
-      .text("jsonrpc", "2.0")
-      .json("id", refusal.rpc_id.empty() ? "null" : refusal.rpc_id)
-      .json("error", error.str())
-      .str();
+  return formats::rpc_response(refusal.rpc_id, "error", error.str());
+}
+
+// A model reads only tool results. But a 401 is for the client, which then signs in again.
+bool is_for_a_model(const policy::Route* route, const Refusal& refusal) {
+  return route != nullptr && route->mode == policy::Mode::mcp && !refusal.rpc_id.empty() &&
+         refusal.outcome != Outcome::unauthenticated;
 }
 
 }  // namespace
@@ -131,7 +135,10 @@ void write_refusal(http::Answer& answer, const policy::Route* route, http::Heade
     if (profile == Profile::problem)
       return write_template(answer, usual_page, request_headers, refusal, wording);
   }
-  if (route != nullptr && route->envelope) {
+  if (is_for_a_model(route, refusal)) {
+    answer.status = 200;
+    set_body(answer, "application/json", tool_refusal(request_headers, refusal, wording));
+  } else if (route != nullptr && route->envelope) {
     answer.status = route->envelope->status.value_or(answer.status);
     write_template(answer, route->envelope->body, request_headers, refusal, wording);
   } else if (profile == Profile::ruoyi) {

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "formats/grpc.hpp"
 #include "guard/profiles.hpp"
+#include "guard/rpc_refusals.hpp"
 #include "policy/retrying.hpp"
 
 namespace onceguard::guard {
@@ -70,8 +72,12 @@ http::Answer refusal_answer(const policy::Rules& rules, const policy::Route* rou
   const policy::RetryAdvice advice = policy::advise_on_retry(
       refusal.is_being_resolved ? policy::Outcome::in_flight : refusal.outcome,
       refusal.is_protected ? route : nullptr, refusal.time_left);
-  write_refusal(answer, route, request.headers, refusal,
-                {rules.messages, detail, message.language, advice.is_retryable});
+  const Wording wording{rules.messages, detail, message.language, advice.is_retryable};
+  if (formats::is_grpc(request.headers)) {
+    write_grpc_refusal(answer, refusal, wording, advice);
+    return answer;
+  }
+  write_refusal(answer, route, request.headers, refusal, wording);
   if (answer.status == 401) answer.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (!message.language.empty()) answer.headers.emplace_back("Content-Language", message.language);
   policy::add_retry_headers(answer, advice);

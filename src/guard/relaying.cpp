@@ -31,6 +31,14 @@ void relay_head(http::ClientStream& client, const http::AnswerHead& head,
   client.end_head(length);
 }
 
+void copy_trailers(http::ClientStream& client, http::Headers trailers) {
+  const http::HopByHop hop_by_hop{trailers};
+  for (const auto& [name, value] : trailers) {
+    if (!hop_by_hop.contains(name) && !http::is_reserved_header(name))
+      client.add_trailer(name, value);
+  }
+}
+
 bool is_streamed(const http::AnswerHead& head) {
   constexpr std::array<std::string_view, 8> types{
       "text/event-stream",       "application/x-ndjson",     "application/ndjson",

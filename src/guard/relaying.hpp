@@ -17,6 +17,9 @@ void copy_head(http::ClientStream& client, const http::AnswerHead& head,
 void relay_head(http::ClientStream& client, const http::AnswerHead& head,
                 std::optional<std::uint64_t> length, Gate& gate, const Admission& admission);
 
+// Passes on the upstream's trailers, but not its Onceguard-* ones.
+void copy_trailers(http::ClientStream& client, http::Headers trailers);
+
 // Whether the client must get this answer piece by piece, and not when it has been recorded.
 bool is_streamed(const http::AnswerHead& head);
 

@@ -17,6 +17,7 @@ bool must_rewrite(const core::Decision& decision, const Admission& admission);
 
 // With a budget, a large body is left out of the answer and put in admission.shared_body.
 Replay restore_replay(core::Decision& decision, const Claimant& claimant,
-                      const policy::ParseLimits& limits, Budget* budget, Admission& admission);
+                      const policy::Rules& rules, http::Headers request_headers, Budget* budget,
+                      Admission& admission);
 
 }  // namespace onceguard::guard

@@ -8,7 +8,8 @@
 #include "base/cipher.hpp"
 #include "base/text.hpp"
 #include "base/varint.hpp"
-#include "formats/json_rpc.hpp"
+#include "formats/grpc.hpp"
+#include "formats/mcp.hpp"
 
 namespace onceguard::guard {
 namespace {
@@ -16,20 +17,37 @@ namespace {
 constexpr char version = 1;
 // Encrypted cookies, and then an answer of version 1.
 constexpr char version_with_cookies = 2;
+// Trailers, and then an answer of version 1 or 2.
+constexpr char version_with_trailers = 3;
 
 bool is_for_first_caller_only(std::string_view name) {
   return iequals(name, "Set-Cookie") || iequals(name, "Set-Cookie2") ||
-         iequals(name, "Idempotent-Replayed") || http::is_reserved_header(name);
+         iequals(name, formats::mcp_session_header) || iequals(name, "Idempotent-Replayed") ||
+         http::is_reserved_header(name);
 }
 
 bool describes_coded_bytes(std::string_view name) {
-  constexpr std::array<std::string_view, 5> names{"Content-Encoding", "Content-MD5",
-                                                  "Content-Digest", "Repr-Digest", "Digest"};
+  constexpr std::array<std::string_view, 6> names{"Content-Encoding", "grpc-encoding",
+                                                  "Content-MD5",      "Content-Digest",
+                                                  "Repr-Digest",      "Digest"};
   return std::any_of(names.begin(), names.end(),
                      [name](std::string_view other) { return iequals(name, other); });
 }
 
 // The list ends with an empty name.
+void append_headers(std::string& out, http::Headers headers) {
+  const http::HopByHop hop_by_hop{headers};
+  for (const http::Header& header : headers) {
+    if (hop_by_hop.contains(header.name) || is_for_first_caller_only(header.name) ||
+        !http::can_be_sent(header)) {
+      continue;
+    }
+    append_sized(out, header.name);
+    append_sized(out, header.value);
+  }
+  append_sized(out, {});
+}
+
 std::optional<std::vector<http::Header>> take_headers(std::string_view& bytes) {
   std::vector<http::Header> headers;
   for (;;) {
@@ -37,7 +55,8 @@ std::optional<std::vector<http::Header>> take_headers(std::string_view& bytes) {
     if (name && name->empty()) return headers;
     const auto value = take_sized(bytes);
     if (!name || !value || !http::can_be_sent({*name, *value})) return std::nullopt;
-    headers.push_back({*name, *value});
+    // Earlier releases stored it.
+    if (!iequals(*name, formats::mcp_session_header)) headers.push_back({*name, *value});
   }
 }
 
@@ -47,40 +66,41 @@ struct Parsed {
   std::uint64_t first_accepted = 0;
   std::vector<http::Header> headers;
   std::string_view body;
+  std::vector<http::Header> trailers;
 
   // A retry that asks as the first request did gets the very same bytes. A range of coded bytes
   // cannot be decoded.
   bool must_inflate_for(formats::Codings accepted) const {
     return accepted != first_accepted && status != 206 &&
-           (formats::applied_codings(headers) & ~accepted) != 0;
+           ((formats::applied_codings(headers) | formats::applied_grpc_coding(headers)) &
+            ~accepted) != 0;
+  }
+
+  std::optional<std::string> inflated(std::size_t largest) const {
+    return formats::is_grpc(headers) ? formats::inflate_grpc_body(headers, body, largest)
+                                     : formats::decode_body(headers, body, largest).body;
   }
 };
 
 std::optional<Parsed> parse(std::string_view stored) {
+  std::optional<std::vector<http::Header>> trailers{std::in_place};
+  if (stored.starts_with(version_with_trailers)) {
+    stored.remove_prefix(1);
+    trailers = take_headers(stored);
+  }
   std::optional<std::string_view> cookies = "";
   if (stored.starts_with(version_with_cookies)) {
     stored.remove_prefix(1);
     cookies = take_sized(stored);
   }
-  if (!cookies || !stored.starts_with(version)) return std::nullopt;
+  if (!trailers || !cookies || !stored.starts_with(version)) return std::nullopt;
   stored.remove_prefix(1);
   const auto status = take_varint(stored);
   const auto first_accepted = take_varint(stored);
   auto headers = take_headers(stored);
   if (!status || *status < 200 || *status > 999 || !first_accepted || !headers) return std::nullopt;
-  return Parsed{*cookies, static_cast<int>(*status), *first_accepted, std::move(*headers), stored};
-}
-
-http::Answer copy_of(const http::AnswerView& stored, std::optional<std::string> inflated) {
-  http::Answer answer{stored.status, {}, {}};
-  for (const http::Header& header : stored.headers) {
-    if (inflated && describes_coded_bytes(header.name)) continue;
-    // A strong tag promises the same bytes.
-    const bool weaken = inflated && iequals(header.name, "ETag") && !header.value.starts_with("W/");
-    answer.headers.emplace_back(header.name, concat({weaken ? "W/" : "", header.value}));
-  }
-  answer.body = inflated ? std::move(*inflated) : std::string{stored.body};
-  return answer;
+  return Parsed{*cookies, static_cast<int>(*status), *first_accepted, std::move(*headers),
+                stored,   std::move(*trailers)};
 }
 
 void append_cookies(std::string& out, http::Headers headers, const CookieKey& key) {
@@ -106,20 +126,12 @@ void restore_cookies(http::Answer& answer, std::string_view encrypted, const Coo
 
 void append_stored_answer(std::string& out, const http::AnswerView& answer,
                           formats::Codings accepted, const CookieKey& cookie_key) {
+  if (!answer.trailers.empty()) append_headers(out += version_with_trailers, answer.trailers);
   append_cookies(out, answer.headers, cookie_key);
   out += version;
   append_varint(out, static_cast<std::uint64_t>(answer.status));
   append_varint(out, accepted);
-  const http::HopByHop hop_by_hop{answer.headers};
-  for (const http::Header& header : answer.headers) {
-    if (hop_by_hop.contains(header.name) || is_for_first_caller_only(header.name) ||
-        !http::can_be_sent(header)) {
-      continue;
-    }
-    append_sized(out, header.name);
-    append_sized(out, header.value);
-  }
-  append_sized(out, {});
+  append_headers(out, answer.headers);
   out += answer.body;
 }
 
@@ -134,27 +146,35 @@ std::optional<http::Answer> restore_answer(std::string_view stored, formats::Cod
                                            std::string_view* uncopied_body) {
   const std::optional<Parsed> parsed = parse(stored);
   if (!parsed) return std::nullopt;
-  http::AnswerView answer{parsed->status, parsed->headers, parsed->body};
-  auto inflated = parsed->must_inflate_for(accepted)
-                      ? formats::decode_body(answer.headers, answer.body, largest_inflated).body
-                      : std::nullopt;
-  if (uncopied_body != nullptr && !inflated) *uncopied_body = std::exchange(answer.body, {});
-  http::Answer restored = copy_of(answer, std::move(inflated));
-  restore_cookies(restored, parsed->cookies, cookie_key);
-  return restored;
+  http::Answer answer{parsed->status};
+  for (const auto& [name, value] : parsed->headers) answer.headers.emplace_back(name, value);
+  for (const auto& [name, value] : parsed->trailers) answer.trailers.emplace_back(name, value);
+  if (auto inflated =
+          parsed->must_inflate_for(accepted) ? parsed->inflated(largest_inflated) : std::nullopt) {
+    replace_body(answer, std::move(*inflated));
+  } else if (uncopied_body != nullptr) {
+    *uncopied_body = parsed->body;
+  } else {
+    answer.body = parsed->body;
+  }
+  restore_cookies(answer, parsed->cookies, cookie_key);
+  return answer;
 }
 
-void replace_rpc_id(http::Answer& answer, std::string_view id, const policy::ParseLimits& limits) {
-  std::vector<http::Header> headers;
-  headers.reserve(answer.headers.size());
-  for (const auto& [name, value] : answer.headers) headers.push_back({name, value});
-  const http::AnswerView view{answer.status, headers, answer.body};
-  std::string body =
-      formats::decode_body(headers, answer.body, limits.inflated_size).body.value_or("");
-  const std::string_view first_id = formats::find_rpc_id(body, limits.json_depth);
-  if (first_id.empty() || first_id == id) return;
-  body.replace(static_cast<std::size_t>(first_id.data() - body.data()), first_id.size(), id);
-  answer = copy_of(view, std::move(body));
+std::vector<http::Header> views_of(const std::vector<std::pair<std::string, std::string>>& fields) {
+  std::vector<http::Header> views;
+  views.reserve(fields.size());
+  for (const auto& [name, value] : fields) views.push_back({name, value});
+  return views;
+}
+
+void replace_body(http::Answer& answer, std::string body) {
+  std::erase_if(answer.headers, [](const auto& one) { return describes_coded_bytes(one.first); });
+  for (auto& [name, value] : answer.headers) {
+    // A strong tag promises the same bytes.
+    if (iequals(name, "ETag") && !value.starts_with("W/")) value.insert(0, "W/");
+  }
+  answer.body = std::move(body);
 }
 
 }  // namespace onceguard::guard

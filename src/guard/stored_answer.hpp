@@ -4,11 +4,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/crypto.hpp"
 #include "formats/coding.hpp"
 #include "http/message.hpp"
-#include "policy/rules.hpp"
 
 // An answer as a record's result. docs/internals/identity-format.md gives the bytes.
 namespace onceguard::guard {
@@ -19,7 +20,7 @@ struct CookieKey {
   std::string_view record_id;
 };
 
-// Appends the status, the end-to-end headers and the body. `accepted` is what the
+// Appends the status, the end-to-end headers and trailers, and the body. `accepted` is what the
 // request that got this answer accepted.
 void append_stored_answer(std::string& out, const http::AnswerView& answer,
                           formats::Codings accepted, const CookieKey& cookie_key = {});
@@ -35,7 +36,10 @@ std::optional<http::Answer> restore_answer(std::string_view stored, formats::Cod
 // Whether restore_answer() would have to inflate the body.
 bool must_inflate(std::string_view stored, formats::Codings accepted);
 
-// Gives a JSON-RPC response this `id`, as written. Any other answer stays as it is.
-void replace_rpc_id(http::Answer& answer, std::string_view id, const policy::ParseLimits& limits);
+// The headers of an answer that owns them.
+std::vector<http::Header> views_of(const std::vector<std::pair<std::string, std::string>>& fields);
+
+// Gives the answer another body, which is not compressed, and drops what described the former one.
+void replace_body(http::Answer& answer, std::string body);
 
 }  // namespace onceguard::guard

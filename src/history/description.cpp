@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fields.hpp"
+#include "formats/proto_schema.hpp"
 #include "identity/release_0_1.hpp"
 
 namespace onceguard::history {
@@ -14,11 +15,7 @@ using policy::Route;
 
 // The modes that identify requests in ways of their own. The others differ only in their defaults.
 constexpr std::array described_modes{policy::Mode::debounce, policy::Mode::token,
-                                     policy::Mode::form};
-
-void append_flag(std::string& out, bool flag) {
-  append_varint(out, flag ? 1 : 0);
-}
+                                     policy::Mode::form, policy::Mode::mcp};
 
 void append_texts(std::string& out, const std::vector<std::string>& texts) {
   append_list(out, texts, [&](const std::string& text) { append_sized(out, text); });
@@ -92,6 +89,10 @@ std::string recipe_of(const Route& route, Derivation derivation) {
   append_flag(out, route.compare_content);
   append_sources(out, route.ignore);
   append_flag(out, route.decode_body);
+  if (route.grpc_schema) {
+    const auto is_its_own = [&](std::string_view method) { return route.path.matches(method); };
+    append_sized(out, formats::describe_requests(*route.grpc_schema, is_its_own));
+  }
   return out;
 }
 
@@ -109,6 +110,7 @@ void read_recipe(FieldReader in, const policy::Rules& rules, Route& route) {
   route.compare_content = in.flag();
   route.ignore = read_sources(in);
   route.decode_body = in.flag();
+  if (!in.is_at_end()) route.grpc_schema = formats::read_described_requests(in.text());
   const auto reads = [&](formats::Source::Kind kind) {
     return has_kind(route.key, kind) || has_kind(route.caller.sources, kind);
   };
@@ -121,6 +123,7 @@ void append_use(std::string& out, const Route& route) {
   append_varint(out, route.service);
   append_texts(out, route.methods);
   append_texts(out, route.if_header);
+  if (route.mode == policy::Mode::mcp) append_texts(out, route.tools);
   append_list(out, route.when, [&](const policy::Condition& condition) {
     append_sized(out, to_string(condition.source));
     append_list(out, condition.hash_values(), [&](const policy::Condition::Hashed& value) {
@@ -139,6 +142,7 @@ void read_use(FieldReader& in, Route& route) {
   route.service = in.number();
   route.methods = read_texts(in);
   route.if_header = read_texts(in);
+  if (route.mode == policy::Mode::mcp) route.tools = read_texts(in);
   route.when = in.list([&] {
     policy::Condition condition{formats::parse_source(in.text())};
     condition.hashed = in.list([&] { return policy::Condition::Hashed{in.digest(), in.number()}; });

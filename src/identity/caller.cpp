@@ -187,7 +187,8 @@ void add_guests_cookies(const std::vector<Presented>& cookies, Proof& proof) {
 
 // Sets Proof::sender to a hash of the credentials that the rule names or, if the request has none
 // of those, of all its credentials.
-void prove_sender(ParsedRequest& parsed, const Evidence& evidence, Identity& identity) {
+void prove_sender(ParsedRequest& parsed, const Evidence& evidence, const Key& key,
+                  Identity& identity) {
   const policy::Route& route = parsed.route();
   ComponentHasher hasher{Component::Role::caller, nullptr};
   hasher.add_field("sender");
@@ -211,7 +212,7 @@ void prove_sender(ParsedRequest& parsed, const Evidence& evidence, Identity& ide
     has_secret = evidence.has_secret();
   }
   const Digest sender = identity.proof.sender.emplace(hasher.finish());
-  identity.proof.sender_suffices = has_secret || !route.keys_by_content();
+  identity.proof.sender_suffices = has_secret || !key.is_content;
   if (route.replay_cookies && has_secret)
     identity.cookie_secret = Hasher{}.add("cookie secret").add(bytes_of(sender)).finish();
   add_guests_cookies(evidence.beside_guest_cookie, identity.proof);
@@ -219,8 +220,7 @@ void prove_sender(ParsedRequest& parsed, const Evidence& evidence, Identity& ide
 
 }  // namespace
 
-Caller identify_caller(ParsedRequest& parsed, bool key_is_random,
-                       std::vector<Component>* components) {
+Caller identify_caller(ParsedRequest& parsed, const Key& key, std::vector<Component>* components) {
   const policy::Route& route = parsed.route();
   const policy::CallerRule& rule = route.caller;
   Evidence evidence;
@@ -243,7 +243,7 @@ Caller identify_caller(ParsedRequest& parsed, bool key_is_random,
 
   CallerHasher hasher{evidence, /*by_subject=*/true, components};
   const bool is_anyone = rule.kind == policy::CallerRule::Kind::none;
-  Caller caller = is_anyone ? Caller{} : hasher.hash(key_is_random);
+  Caller caller = is_anyone ? Caller{} : hasher.hash(key.is_random);
   Identity& identity = caller.identity;
   identity.lacks_guest_cookie = lacks_guest_cookie;
   const bool id_has_all = caller.in_id == identity.caller;
@@ -251,7 +251,7 @@ Caller identify_caller(ParsedRequest& parsed, bool key_is_random,
   identity.proof.id_is_secret =
       !hasher.is_shared() && (std::ranges::any_of(evidence.named, &Named::is_secret) ||
                               (evidence.is_automatic && evidence.has_secret()));
-  if (route.replays() || hasher.is_shared()) prove_sender(parsed, evidence, identity);
+  if (route.replays() || hasher.is_shared()) prove_sender(parsed, evidence, key, identity);
   return caller;
 }
 

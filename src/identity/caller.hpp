@@ -7,6 +7,7 @@
 
 #include "base/crypto.hpp"
 #include "identity/identity.hpp"
+#include "identity/key.hpp"
 #include "identity/parsed_request.hpp"
 
 // Who sent a request. docs/reference/callers.md has the rules.
@@ -21,7 +22,7 @@ struct Caller {
   std::optional<Digest> context;
 };
 
-Caller identify_caller(ParsedRequest& parsed, bool key_is_random,
+Caller identify_caller(ParsedRequest& parsed, const Key& key,
                        std::vector<Component>* components = nullptr);
 
 // Gives an obstacle, or the `caller` of a rate limit. Unchecked claims count for nothing here, or a

@@ -6,6 +6,7 @@
 #include "formats/form.hpp"
 #include "formats/json.hpp"
 #include "identity/component_hasher.hpp"
+#include "policy/grpc_methods.hpp"
 
 namespace onceguard::identity {
 namespace {
@@ -81,7 +82,8 @@ void add_parts(ComponentHasher& hasher, const policy::Route& route,
 
 // Adds nothing unless the body is valid.
 formats::JsonStatus add_json(ComponentHasher& hasher, const ParsedRequest& parsed,
-                             std::string_view body, bool any_charset) {
+                             std::string_view body, bool any_charset,
+                             const formats::Sources& ignore, std::string_view root = {}) {
   const formats::JsonOptions options{parsed.rules().limits.json_depth, any_charset};
   std::vector<std::pair<std::string, std::string>> members;
   formats::JsonMemberCallback on_member;
@@ -92,21 +94,70 @@ formats::JsonStatus add_json(ComponentHasher& hasher, const ParsedRequest& parse
   }
   const ReusedBuffer canonical{thread_json};
   const formats::JsonStatus status =
-      formats::append_canonical_json(*canonical, body, options, parsed.route().ignore, on_member);
+      formats::append_canonical_json(*canonical, body, options, ignore, on_member);
   if (status != formats::JsonStatus::valid) return status;
   hasher.add("j").add(*canonical);
-  if (members.empty()) hasher.list({"body (JSON)"}, *canonical);
-  for (const auto& [step, value] : members) hasher.list({"json:/", step}, value);
+  if (members.empty() && root.empty()) hasher.list({"body (JSON)"}, *canonical);
+  for (const auto& [step, value] : members) hasher.list({"json:", root, "/", step}, value);
   return status;
 }
 
+// Only the tool and its arguments say what a call does. Its id and `_meta` change with each retry.
+void add_tool_call(ComponentHasher& hasher, ParsedRequest& parsed) {
+  constexpr std::string_view root = "/params/arguments";
+  formats::Sources ignore{formats::parse_source("json:/idempotency_key"),
+                          formats::parse_source("json:/idempotencyKey")};
+  for (const formats::Source& source : parsed.route().ignore) {
+    if (source.kind == formats::Source::Kind::json && source.name.starts_with(concat({root, "/"})))
+      ignore.push_back(formats::parse_source(concat({"json:", source.name.substr(root.size())})));
+  }
+  const formats::McpMessage& call = parsed.mcp_message();
+  hasher.add("t").add_field(call.tool).list({"mcp:tool"}, call.tool);
+  if (add_json(hasher, parsed, call.arguments, true, ignore, root) != formats::JsonStatus::valid)
+    hasher.add("b").add(call.arguments).list({"arguments (bytes)"}, call.arguments);
+}
+
+State add_grpc_message(ComponentHasher& hasher, ParsedRequest& parsed) {
+  const policy::Route& route = parsed.route();
+  const http::RequestView& request = parsed.request();
+  const formats::GrpcMessage& message = parsed.grpc_message();
+  const bool is_read = message.state == formats::GrpcMessage::State::read;
+  const formats::ProtoType type = policy::request_type(route, request.target);
+  const bool needs_fields =
+      type.message != nullptr || has_kind(route.ignore, formats::Source::Kind::proto);
+  if (!needs_fields || !formats::is_grpc_with_protobuf(request.headers)) {
+    // These are the bytes of the same call without compression.
+    const std::string_view bytes = is_read ? message.bytes() : request.body;
+    hasher.add("b").add(is_read ? formats::grpc_prefix(bytes.size()) : "").add(bytes);
+    hasher.list({"message (bytes)"}, bytes);
+    return State::present;
+  }
+  if (!is_read) return State::unreadable;
+  formats::ProtoFieldCallback on_field;
+  if (hasher.lists()) {
+    on_field = [&](std::string_view name, const Digest& value) {
+      hasher.list({"proto:", name}, bytes_of(value));
+    };
+  }
+  const formats::ProtoDigest value = formats::hash_proto(
+      message.bytes(), type, route.ignore, parsed.rules().limits.form_fields, on_field);
+  hasher.add("p").add(bytes_of(value.digest)).list({"message"}, bytes_of(value.digest));
+  return value.state;
+}
+
 State add_body(ComponentHasher& hasher, ParsedRequest& parsed) {
+  if (parsed.route().mode == policy::Mode::mcp) {
+    add_tool_call(hasher, parsed);
+    return State::present;
+  }
   const std::optional<std::string_view> content = parsed.content();
   if (!content) return State::too_large;
   const std::string_view body = *content;
   const BodyType type = parsed.body_type();
+  if (type.kind == BodyType::Kind::grpc) return add_grpc_message(hasher, parsed);
   if (type.kind == BodyType::Kind::json) {
-    const formats::JsonStatus status = add_json(hasher, parsed, body, type.foreign_charset);
+    const formats::JsonStatus status =
+        add_json(hasher, parsed, body, type.foreign_charset, parsed.route().ignore);
     if (status == formats::JsonStatus::valid) return State::present;
     if (status == formats::JsonStatus::too_deep) return State::too_deep;
   } else if (type.kind == BodyType::Kind::form) {

@@ -10,7 +10,7 @@
 namespace onceguard::identity {
 
 struct Fingerprint {
-  // present, too_deep, too_many_parts, too_many_fields or too_large.
+  // present, too_deep, too_many_parts, too_many_fields, too_large, or unreadable for protobuf.
   formats::Lookup::State state = formats::Lookup::State::present;
   Digest digest{};
 };

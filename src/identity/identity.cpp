@@ -8,6 +8,7 @@
 #include "identity/key.hpp"
 #include "identity/obstacles.hpp"
 #include "identity/parsed_request.hpp"
+#include "identity/tool_calls.hpp"
 
 namespace onceguard::identity {
 namespace {
@@ -46,15 +47,19 @@ Identity identify(const policy::Rules& rules, const policy::Route& route,
                   const Credentials* credentials) {
   ParsedRequest parsed{rules, route, request, credentials};
   Key key;
+  const bool is_tool_call = route.mode == policy::Mode::mcp;
+  if (auto flaw = is_tool_call ? obstacle_to_tool_call(parsed) : obstacle_to_grpc_call(parsed))
+    return std::move(*flaw);
   auto obstacle = read_key(parsed, key, components);
   if (obstacle && !route.caller.is_strict()) return std::move(*obstacle);
-  Caller caller = identify_caller(parsed, key.is_random, components);
+  Caller caller = identify_caller(parsed, key, components);
   Identity identity = std::move(caller.identity);
   if (identity.obstacle) return identity;
   if (obstacle) return std::move(*obstacle);
   add_content(parsed, key, identity, components);
   if (identity.obstacle) return identity;
 
+  identity.is_keyless_call = is_tool_call && key.is_content;
   identity.record_id = route.key_space.record_id(bytes_or_none(caller.in_id), key.bytes);
   if (route.mode == policy::Mode::token) {
     // A token's id ignores the host and the cookies, so that changing them cannot spend it again.
@@ -88,7 +93,7 @@ std::string rpc_id_of(const policy::Rules& rules, const policy::Route& route,
   if (route.profile != policy::Profile::jsonrpc) return {};
   ParsedRequest parsed{rules, route, request};
   const std::string_view id =
-      formats::find_rpc_id(parsed.decoded_body().value_or(""), rules.limits.json_depth);
+      formats::read_rpc_message(parsed.decoded_body().value_or(""), rules.limits.json_depth).id;
   return std::string{id.size() <= longest_key ? id : ""};
 }
 
@@ -108,7 +113,7 @@ Identity identify_counter(const policy::Rules& rules, const policy::Route& route
 Identity identify_token_holder(const policy::Rules& rules, const policy::Route& route,
                                const http::RequestView& request, const Credentials* credentials) {
   ParsedRequest parsed{rules, route, request, credentials};
-  return identify_caller(parsed, /*key_is_random=*/false).identity;
+  return identify_caller(parsed, Key{}).identity;
 }
 
 }  // namespace onceguard::identity

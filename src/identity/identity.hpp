@@ -42,6 +42,8 @@ struct Identity {
   std::string record_id;
   // Set if the route compares content.
   std::optional<Digest> fingerprint;
+  // It is a tool call without a key, and so has Route::keyless_terms.
+  bool is_keyless_call = false;
   // Unset under `caller: none`.
   std::optional<Digest> caller;
   // The caller is known only by its address and User-Agent.

@@ -45,8 +45,11 @@ bool takes_token(const policy::Route& route) {
 }
 
 // `count` is the number of values in the whole key.
-void append_key_value(Key& key, std::string value, std::size_t count) {
-  key.is_random = key.is_random || looks_random(value);
+void append_key_value(Key& key, const formats::Source& source, std::string value,
+                      std::size_t count) {
+  // A tool's name may be long, but all its callers use it.
+  const bool is_tool = source.kind == formats::Source::Kind::mcp && source.name == "tool";
+  key.is_random = key.is_random || (!is_tool && looks_random(value));
   if (count == 1 && !value.starts_with('\0')) {
     key.bytes = std::move(value);
     return;
@@ -90,7 +93,9 @@ std::optional<Identity> read_sources(ParsedRequest& parsed, Key& key,
     if (source.is_verified() && found.state != State::present) return unauthenticated(&source);
     // An unreadable source counts as missing if the key is required: the request is then refused
     // anyway, unless its token is in another of the listed places.
-    if (found.state == State::missing || (found.state == State::unreadable && route.required)) {
+    const bool is_proto = source.kind == formats::Source::Kind::proto;
+    if (found.state == State::missing ||
+        (found.state == State::unreadable && route.required && !is_proto)) {
       missing = &source;
       in_invalid_json = found.in_invalid_json;
       continue;
@@ -105,7 +110,7 @@ std::optional<Identity> read_sources(ParsedRequest& parsed, Key& key,
       token.add(std::move(found.text));
       if (token.state == State::ambiguous) return unreadable(source, token.state, parsed);
     } else {
-      append_key_value(key, std::move(found.text), route.key.size());
+      append_key_value(key, source, std::move(found.text), route.key.size());
     }
   }
   if (takes_token(route)) {
@@ -124,18 +129,28 @@ std::optional<Identity> read_sources(ParsedRequest& parsed, Key& key,
 std::optional<Identity> read_key(ParsedRequest& parsed, Key& key,
                                  std::vector<Component>* components) {
   const ComponentHasher hasher{Component::Role::key, components};
-  if (parsed.route().key.empty()) return std::nullopt;
-  return parsed.route().keys_by_content() ? read_beside_content(parsed, key.bytes, hasher)
-                                          : read_sources(parsed, key, hasher);
+  const policy::Route& route = parsed.route();
+  key.is_content = route.keys_by_content();
+  if (key.is_content) return read_beside_content(parsed, key.bytes, hasher);
+  auto obstacle = read_sources(parsed, key, hasher);
+  if (route.mode != policy::Mode::mcp || !obstacle ||
+      obstacle->obstacle != policy::Outcome::unprotected) {
+    return obstacle;
+  }
+  // A tool call without a key is known by its tool and arguments.
+  key = {.is_content = true};
+  return std::nullopt;
 }
 
 void add_content(ParsedRequest& parsed, Key& key, Identity& identity,
                  std::vector<Component>* components) {
-  if (!parsed.route().heeds_content()) return;
+  if (!key.is_content && !parsed.route().compare_content) return;
   const Fingerprint content = fingerprint_content(parsed, components);
-  if (content.state != State::present) {
+  if (content.state == State::unreadable) {
+    identity = unreadable_grpc_message(parsed);
+  } else if (content.state != State::present) {
     identity = past_a_limit(content.state, parsed);
-  } else if (parsed.route().keys_by_content()) {
+  } else if (key.is_content) {
     key.bytes = concat({content_key_mark, bytes_of(content.digest), key.bytes});
   } else {
     identity.fingerprint = content.digest;
@@ -153,7 +168,8 @@ Key key_with_values(const policy::Route& route, std::span<const std::string> val
                 listed(route.key, takes_token(route) ? " or " : ", then ")}));
   }
   Key key;
-  for (const std::string& value : values) append_key_value(key, value, values.size());
+  for (std::size_t at = 0; at < values.size(); ++at)
+    append_key_value(key, route.key[at], values[at], values.size());
   key.is_random = key.is_random && !takes_token(route);
   return key;
 }

@@ -19,6 +19,8 @@ struct Key {
   std::string bytes;
   // Two callers will not pick it by chance: it holds a UUID, or 20 letters and digits in a row.
   bool is_random = false;
+  // The content is a part of it.
+  bool is_content = false;
 };
 
 // Fills in all of the key but the content's digest, or says why the request has none.

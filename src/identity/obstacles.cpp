@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "formats/protobuf.hpp"
 
 namespace onceguard::identity {
 namespace {
@@ -41,6 +42,8 @@ Identity unauthenticated(const formats::Source* source) {
 Identity unreadable(const formats::Source& source, State state, const ParsedRequest& parsed) {
   if (std::string limit = limit_behind(state, parsed); !limit.empty())
     return blocked(policy::Outcome::too_large, std::move(limit));
+  if (state == State::unreadable && source.kind == formats::Source::Kind::proto)
+    return unreadable_grpc_message(parsed);
   if (state == State::unreadable) {
     return blocked(
         policy::Outcome::key_invalid,
@@ -50,6 +53,25 @@ Identity unreadable(const formats::Source& source, State state, const ParsedRequ
                  concat({to_string(source), state == State::ambiguous
                                                 ? " is given twice, with different values"
                                                 : " is not a valid string or number"}));
+}
+
+std::optional<Identity> obstacle_to_grpc_call(ParsedRequest& parsed) {
+  using Message = formats::GrpcMessage::State;
+  if (!formats::is_grpc(parsed.request().headers)) return std::nullopt;
+  const Message state = parsed.grpc_message().state;
+  if (state == Message::too_large) return past_a_limit(State::too_large, parsed);
+  if (state != Message::malformed && !formats::has_several_grpc_messages(parsed.request().body))
+    return std::nullopt;
+  return blocked(policy::Outcome::bad_request,
+                 "the body is not one whole gRPC message, or that cannot be decompressed");
+}
+
+Identity unreadable_grpc_message(const ParsedRequest& parsed) {
+  if ((formats::applied_grpc_coding(parsed.request().headers) & formats::coding::other) != 0)
+    return blocked(policy::Outcome::bad_request, std::string{formats::unknown_grpc_coding});
+  return blocked(policy::Outcome::bad_request,
+                 concat({"the message is not valid protobuf, or is nested more than ",
+                         std::to_string(formats::deepest_message), " deep"}));
 }
 
 std::string listed(std::span<const formats::Source> sources, std::string_view separator) {

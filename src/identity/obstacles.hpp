@@ -18,6 +18,10 @@ Identity past_a_limit(formats::Lookup::State state, const ParsedRequest& parsed)
 Identity keyless(const policy::Route& route, std::span<const formats::Source> missing);
 Identity blocked(policy::Outcome outcome, std::string reason);
 
+// For a gRPC call whose message is cut short or cannot be inflated. Empty for any other request.
+std::optional<Identity> obstacle_to_grpc_call(ParsedRequest& parsed);
+Identity unreadable_grpc_message(const ParsedRequest& parsed);
+
 std::string listed(std::span<const formats::Source> sources, std::string_view separator);
 
 }  // namespace onceguard::identity

@@ -10,6 +10,7 @@
 #include "formats/xml.hpp"
 #include "http/address.hpp"
 #include "http/syntax.hpp"
+#include "policy/grpc_methods.hpp"
 
 namespace onceguard::identity {
 namespace {
@@ -66,7 +67,10 @@ BodyType ParsedRequest::body_type() const {
     if (content_type && *content_type != header.value) return {.is_in_doubt = true};
     content_type = header.value;
   }
-  return content_type && !request_.body.empty() ? parse_body_type(*content_type) : BodyType{};
+  if (!content_type || request_.body.empty()) return {};
+  const http::Header only{"Content-Type", *content_type};
+  return formats::is_grpc({&only, 1}) ? BodyType{BodyType::Kind::grpc}
+                                      : parse_body_type(*content_type);
 }
 
 formats::Multipart& ParsedRequest::multipart(std::string_view body) {
@@ -86,6 +90,18 @@ std::optional<std::string_view> ParsedRequest::decoded_body() {
 
 std::optional<std::string_view> ParsedRequest::content() {
   return route_.decode_body ? decoded_body() : request_.body;
+}
+
+const formats::GrpcMessage& ParsedRequest::grpc_message() {
+  if (!grpc_message_)
+    grpc_message_ = formats::read_grpc_message(request_.headers, request_.body, route_.max_body);
+  return *grpc_message_;
+}
+
+const formats::McpMessage& ParsedRequest::mcp_message() {
+  if (!mcp_message_)
+    mcp_message_ = formats::read_mcp_message(decoded_body().value_or(""), rules_.limits.json_depth);
+  return *mcp_message_;
 }
 
 formats::Lookup ParsedRequest::find(const formats::Source& source) {
@@ -108,6 +124,10 @@ formats::Lookup ParsedRequest::find(const formats::Source& source) {
       if (!reads_as_in_0_1_ || !found.was_unreadable_in_0_1) break;
       return found.text_in_0_1 ? formats::Lookup{State::present, *found.text_in_0_1}
                                : formats::Lookup{};
+    case Kind::proto:
+      return find_in_grpc(source);
+    case Kind::mcp:
+      return find_in_tool_call(source);
     case Kind::jwt:
     case Kind::auth:
       return find_verified(source);
@@ -175,6 +195,23 @@ formats::Lookup ParsedRequest::find_operation_type(std::string_view body) {
   // Servers differ on which of two documents they run.
   if (query.state != State::present || found.state != State::missing) return {State::ambiguous};
   return formats::find_operation_type(query.text, name);
+}
+
+formats::Lookup ParsedRequest::find_in_grpc(const formats::Source& source) {
+  using Message = formats::GrpcMessage::State;
+  if (!formats::is_grpc(request_.headers) || grpc_message().state == Message::none) return {};
+  if (grpc_message().state == Message::too_large) return {State::too_large};
+  if (grpc_message().state != Message::read || !formats::is_grpc_with_protobuf(request_.headers))
+    return {State::unreadable};
+  return formats::find_in_proto(grpc_message().bytes(), source,
+                                policy::request_type(route_, request_.target));
+}
+
+formats::Lookup ParsedRequest::find_in_tool_call(const formats::Source& source) {
+  const formats::McpMessage& call = mcp_message();
+  if (call.kind != formats::McpMessage::Kind::tool_call) return {};
+  if (source.name == "tool") return {State::present, call.tool};
+  return formats::find_idempotency_key(call);
 }
 
 formats::Lookup ParsedRequest::find_verified(const formats::Source& source) const {

@@ -6,7 +6,9 @@
 
 #include "base/text.hpp"
 #include "formats/coding.hpp"
+#include "formats/grpc.hpp"
 #include "formats/lookup.hpp"
+#include "formats/mcp.hpp"
 #include "formats/multipart.hpp"
 #include "http/message.hpp"
 #include "identity/credentials.hpp"
@@ -15,7 +17,7 @@
 namespace onceguard::identity {
 
 struct BodyType {
-  enum class Kind { bytes, json, form, multipart };
+  enum class Kind { bytes, json, form, multipart, grpc };
 
   Kind kind = Kind::bytes;
   std::string_view boundary;
@@ -67,6 +69,9 @@ class ParsedRequest {
     reads_as_in_0_1_ = true;
     looks_inside_ = decodes;
   }
+  // The body as one gRPC message, or as a message to an MCP server.
+  const formats::GrpcMessage& grpc_message();
+  const formats::McpMessage& mcp_message();
 
   formats::Lookup find(const formats::Source& source);
   // Each value of a cookie, in the order sent.
@@ -78,6 +83,8 @@ class ParsedRequest {
  private:
   formats::Lookup find_in_body(const formats::Source& source);
   formats::Lookup find_in_text(std::string_view body, const formats::Source& source);
+  formats::Lookup find_in_grpc(const formats::Source& source);
+  formats::Lookup find_in_tool_call(const formats::Source& source);
   formats::Lookup find_verified(const formats::Source& source) const;
   formats::Lookup find_operation_type(std::string_view body);
   formats::Lookup find_path_parameter(std::string_view name);
@@ -95,6 +102,8 @@ class ParsedRequest {
   std::string path_buffer_;
   std::optional<formats::Multipart> multipart_;
   const char* multipart_body_ = nullptr;
+  std::optional<formats::GrpcMessage> grpc_message_;
+  std::optional<formats::McpMessage> mcp_message_;
 };
 
 }  // namespace onceguard::identity

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "formats/json.hpp"
 #include "formats/jwt.hpp"
+#include "formats/mcp.hpp"
 #include "http/address.hpp"
 #include "identity/parsed_request.hpp"
 #include "policy/credential_names.hpp"
@@ -23,6 +24,18 @@ bool comes_before(const Presented& a, const Presented& b) {
   return std::ranges::lexicographical_compare(a.name, b.name, [](char x, char y) {
     return static_cast<unsigned char>(to_lower(x)) < static_cast<unsigned char>(to_lower(y));
   });
+}
+
+// A client that reconnects has a new session, so that counts only where there is no credential.
+// Mcp-Param-* headers only repeat the call's arguments.
+void leave_out_mcp_headers(std::vector<Presented>& all) {
+  const auto is_session = [](const Presented& one) {
+    return iequals(one.name, formats::mcp_session_header);
+  };
+  std::erase_if(all, [](const Presented& one) { return istarts_with(one.name, "Mcp-Param-"); });
+  if (std::ranges::any_of(all,
+                          [&](const Presented& one) { return one.is_secret && !is_session(one); }))
+    std::erase_if(all, is_session);
 }
 
 }  // namespace
@@ -53,6 +66,7 @@ std::vector<Presented> presented_by(http::Headers headers, const policy::Route& 
           {Presented::Kind::header, header.name, value, role == policy::HeaderRole::credential});
     }
   }
+  if (route.mode == policy::Mode::mcp) leave_out_mcp_headers(all);
   if (!std::ranges::is_sorted(all, comes_before)) std::ranges::stable_sort(all, comes_before);
   return all;
 }

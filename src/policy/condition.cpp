@@ -15,7 +15,7 @@ Digest hash_of_value(std::string_view text) {
 bool Condition::is_met_by(const formats::Lookup& found) const {
   const bool is_text = found.state == formats::Lookup::State::present;
   const std::string_view text = found.text;
-  if (equals.empty() && starts_with.empty() && hashed.empty()) {
+  if (!lists_values()) {
     // `"error": false` is how many APIs say that all went well.
     return is_text ? !text.empty() && text != "false"
                    : found.state == formats::Lookup::State::unusable && !found.is_empty_container;

@@ -27,6 +27,7 @@ struct Condition {
   std::vector<std::string> starts_with;
   std::vector<Hashed> hashed;
 
+  bool lists_values() const { return !equals.empty() || !starts_with.empty() || !hashed.empty(); }
   bool is_met_by(const formats::Lookup& found) const;
   std::vector<Hashed> hash_values() const;
 

@@ -1,13 +1,19 @@
 #include "policy/judging.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "formats/coding.hpp"
+#include "formats/event_stream.hpp"
+#include "formats/grpc.hpp"
 #include "formats/headers.hpp"
 #include "formats/json.hpp"
+#include "formats/json_parts.hpp"
+#include "formats/mcp.hpp"
 #include "formats/xml.hpp"
+#include "policy/grpc_methods.hpp"
 #include "policy/intermediaries.hpp"
 
 namespace onceguard::policy {
@@ -15,6 +21,41 @@ namespace {
 
 using core::Ending;
 using formats::Lookup;
+
+// The server may have stopped the work half way. Older Python SDKs give this text the code 0.
+bool was_cancelled(const formats::RpcMessage& response) {
+  constexpr int request_cancelled = -32800;
+  return error_code_of(response) == request_cancelled ||
+         formats::json_member(response.error, "message").value == R"("Request cancelled")";
+}
+
+// What a response to a tool call says of the tool's work.
+Ending ending_of_tool_call(const formats::RpcMessage& response) {
+  // The client is to send the call again with more input, and the tool then starts afresh.
+  if (response.error.empty())
+    return formats::asks_for_input(response.result) ? Ending::no_effect : Ending::done;
+  const int code = error_code_of(response).value_or(0);
+  // The official SDK also says "invalid params" of a bad result, after the tool has run.
+  constexpr int invalid_params = -32602;
+  if (code == invalid_params) return Ending::done;
+  constexpr std::array before_any_work{
+      -32700,  // parse error
+      -32600,  // invalid request
+      -32601,  // method not found
+      -32020,  // the headers do not match the body
+      -32021,  // the client lacks a capability
+      -32022,  // unsupported protocol version
+      -32042,  // the user must first visit a URL
+  };
+  return std::ranges::count(before_any_work, code) > 0 ? Ending::no_effect : Ending::unknown;
+}
+
+// A gRPC service learns the effect of its work only after it has sent its head.
+Lookup find_in_head_or_trailers(const http::AnswerView& answer, std::string_view name) {
+  Lookup found = formats::find_in_headers(answer.trailers, name);
+  return found.state != Lookup::State::missing ? found
+                                               : formats::find_in_headers(answer.headers, name);
+}
 
 class Judge {
  public:
@@ -24,7 +65,7 @@ class Judge {
 
   // The first rule that applies decides.
   Ending by_status_and_body() {
-    const int status = is_wrapped_server_error() ? 500 : answer_.status;
+    const int status = is_wrapped_server_error() ? 500 : formats::counted_status_of(answer_);
     if (route_.hold_on.names(status)) return Ending::unknown;
     if (route_.release_on_is_given && route_.release_on.names(status)) return Ending::no_effect;
 
@@ -46,30 +87,47 @@ class Judge {
       if (ending != Ending::done) return ending;
     }
     if (status / 100 == 5 && !replays_server_errors()) return Ending::unknown;
-    const auto is_met = [this](const Condition& one) { return one.is_met_by(find(one.source)); };
+    const Ending by_response =
+        route_.profile == Profile::jsonrpc && status / 100 == 2 ? by_rpc_response() : Ending::done;
+    const auto is_met = [this](const Condition& one) { return one.is_met_by(find(one)); };
     const bool has_failed = (status / 100 == 2 && route_.success && misses(*route_.success)) ||
                             (status < 400 && std::ranges::any_of(route_.failure, is_met));
-    return has_failed ? Ending::no_effect : Ending::done;
+    return has_failed ? Ending::no_effect : by_response;
   }
 
  private:
-  bool is_wrapped_server_error() {
-    return route_.wraps_server_errors && route_.success && answer_.status == 200 &&
-           find(route_.success->source).text == "500";
+  // From here on, json: sources read the response, even if it came in a stream of events.
+  Ending by_rpc_response() {
+    const auto text = body();
+    if (!text) return Ending::done;
+    const bool is_tool_call = route_.mode == Mode::mcp;
+    rpc_response_ = formats::find_rpc_response(answer_.headers, *text, limits_.json_depth);
+    if (!rpc_response_)
+      return is_tool_call || formats::is_event_stream(answer_.headers) ? Ending::unknown
+                                                                       : Ending::done;
+    const formats::RpcMessage response =
+        formats::read_rpc_message(*rpc_response_, limits_.json_depth);
+    if (was_cancelled(response)) return Ending::unknown;
+    return is_tool_call ? ending_of_tool_call(response) : Ending::done;
   }
 
-  // A 5xx is not stored as the result of a business key, a token or an event. The key is held
-  // instead, so that somebody looks into it.
+  bool is_wrapped_server_error() {
+    return route_.wraps_server_errors && route_.success && answer_.status == 200 &&
+           find(*route_.success).text == "500";
+  }
+
+  // A 5xx is not stored as the result of a business key, a token, an event or a tool call. The key
+  // is held instead, so that somebody looks into it.
   bool replays_server_errors() const {
     return route_.on_duplicate == OnDuplicate::replay && route_.mode != Mode::business &&
-           route_.mode != Mode::token && route_.mode != Mode::webhook;
+           route_.mode != Mode::token && route_.mode != Mode::webhook && route_.mode != Mode::mcp;
   }
 
   // A provider redelivers until it is acknowledged, so only an acknowledgement may be stored.
   Ending by_acknowledgement(const Condition& success) {
     using Kind = formats::Source::Kind;
-    if (answer_.status / 100 != 2) return Ending::no_effect;
-    const Lookup found = find(success.source);
+    if (formats::counted_status_of(answer_) / 100 != 2) return Ending::no_effect;
+    const Lookup found = find(success);
     if (success.is_met_by(found)) return Ending::done;
     const bool is_in_body =
         success.source.kind != Kind::header && success.source.kind != Kind::status;
@@ -86,12 +144,27 @@ class Judge {
     return inflated_;
   }
 
-  Lookup find(const formats::Source& source) {
+  Lookup find_in_reply(const Condition& condition) const {
+    if (!formats::is_grpc_with_protobuf(answer_.headers)) return {};
+    const formats::GrpcMessage reply =
+        formats::read_grpc_message(answer_.headers, answer_.body, limits_.inflated_size);
+    if (reply.state != formats::GrpcMessage::State::read) return {};
+    const formats::ProtoType type = reply_type(route_, target_);
+    const Lookup found = formats::find_in_proto(reply.bytes(), condition.source, type);
+    return found.state == Lookup::State::missing && condition.lists_values()
+               ? formats::default_in_proto(condition.source, type)
+               : found;
+  }
+
+  Lookup find(const Condition& condition) {
     using Kind = formats::Source::Kind;
-    if (source.kind == Kind::header) return formats::find_in_headers(answer_.headers, source.name);
+    const formats::Source& source = condition.source;
+    if (source.kind == Kind::proto) return find_in_reply(condition);
+    if (source.kind == Kind::header) return find_in_head_or_trailers(answer_, source.name);
     if (source.kind == Kind::status)
-      return {Lookup::State::present, std::to_string(answer_.status)};
-    auto text = body();
+      return {Lookup::State::present, std::to_string(formats::counted_status_of(answer_))};
+    const std::optional<std::string_view> text =
+        rpc_response_ ? std::optional<std::string_view>{*rpc_response_} : body();
     if (!text) return {};
     if (source.kind == Kind::json) return formats::find_in_json(*text, source, limits_.json_depth);
     if (source.kind == Kind::xml) return formats::find_in_xml(*text, source, limits_.json_depth);
@@ -101,7 +174,7 @@ class Judge {
 
   // Releasing lets the work run again, so only a value that was clearly read counts as a failure.
   bool misses(const Condition& success) {
-    const Lookup found = find(success.source);
+    const Lookup found = find(success);
     return found.state == Lookup::State::present && !success.is_met_by(found);
   }
 
@@ -125,13 +198,14 @@ class Judge {
   const ParseLimits& limits_;
   std::string_view target_;
   std::optional<std::string> inflated_;
+  std::optional<std::string> rpc_response_;
 };
 
 }  // namespace
 
 Ending judge(const Route& route, const http::AnswerView& answer, bool whole,
              const ParseLimits& limits, std::string_view target) {
-  const Lookup effect = formats::find_in_headers(answer.headers, http::effect_header);
+  const Lookup effect = find_in_head_or_trailers(answer, http::effect_header);
   if (effect.state == Lookup::State::present) {
     if (iequals(effect.text, "done")) return Ending::done;
     if (iequals(effect.text, "none")) return Ending::no_effect;

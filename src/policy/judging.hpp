@@ -15,7 +15,8 @@ core::Ending judge(const Route& route, const http::AnswerView& answer, bool whol
 
 // Whether judging an answer with this status may parse or inflate its body.
 inline bool reads_body(const Route& route, int status) {
-  return status == 503 || route.success || !route.failure.empty();
+  return status == 503 || route.profile == Profile::jsonrpc || route.success ||
+         !route.failure.empty();
 }
 
 }  // namespace onceguard::policy

@@ -60,7 +60,7 @@ constexpr std::array<BuiltIn, outcome_count> built_in{{
 }};
 static_assert(!built_in.back().english.empty(), "every outcome needs its texts");
 
-constexpr std::array<std::pair<std::string_view, BuiltIn>, 7> built_in_for_pages{{
+constexpr std::array<std::pair<std::string_view, BuiltIn>, 15> built_in_guidance{{
     {"page.back", {"Go back", "返回"}},
     {"page.reference", {"Reference for support:", "客服查询编号："}},
     {"page.check",
@@ -76,6 +76,39 @@ constexpr std::array<std::pair<std::string_view, BuiltIn>, 7> built_in_for_pages
      {"Go back, reload the page, check what you entered, and send it again.",
       "请返回并刷新页面，检查填写的内容后重新提交。"}},
     {"page.sign_in", {"Go back, sign in, and send it again.", "请返回并登录，然后重新提交。"}},
+    {"tool.earlier",
+     {"This is the result of an earlier call with the same arguments. The tool was not run again.",
+      "这是此前参数相同的一次调用的结果，工具没有再次运行。"}},
+    {"tool.check",
+     {"Do not call the tool again for this, not even with other arguments or a new idempotency "
+      "key. Find out whether it took effect, with a tool that only reads, or ask the user to "
+      "check.",
+      "请不要为此再次调用该工具，也不要换用其他参数或新的幂等键。请用只读工具查询是否已生效，或请用"
+      "户核实。"}},
+    {"tool.received",
+     {"The tool has already run. Do not call it again for this. If you need its result, look it up "
+      "with a tool that only reads.",
+      "该工具已运行过，请不要为此再次调用。如需结果，请用只读工具查询。"}},
+    {"tool.wait",
+     {"Wait a few seconds, then call the tool again with exactly the same arguments to get the "
+      "result. It will not run twice.",
+      "请等待几秒，再用完全相同的参数调用该工具以获取结果，它不会重复运行。"}},
+    {"tool.retry",
+     {"The tool did not run. Wait a moment, then call it again with the same arguments.",
+      "该工具没有运行。请稍等片刻，再用相同的参数调用。"}},
+    {"tool.correct",
+     {"The tool did not run. Correct the call, and send it again.",
+      "该工具没有运行。请修正调用后重新发送。"}},
+    {"tool.add_key",
+     {"The tool did not run. Call it again with a valid key, such as a new UUID as "
+      "`idempotency_key`, and keep that key if you have to retry.",
+      "该工具没有运行。请带上有效的键再次调用，例如用新的 UUID 作为 "
+      "`idempotency_key`，重试时沿用同一个键。"}},
+    {"tool.new_key",
+     {"This call did not run. To get the earlier call's result, repeat its arguments exactly. If "
+      "this is a different action, give it a new key.",
+      "本次调用没有运行。如需此前调用的结果，请使用与其完全相同的参数；如果这是另一项操作，请使用新"
+      "的键。"}},
 }};
 
 // Browsers send a handful; this bounds the work for a header that lists thousands.
@@ -96,7 +129,7 @@ const BuiltIn* built_in_named(std::string_view name) {
   for (std::size_t i = 0; i < outcome_count; ++i) {
     if (name_of(static_cast<Outcome>(i)) == name) return &built_in[i];
   }
-  for (const auto& entry : built_in_for_pages) {
+  for (const auto& entry : built_in_guidance) {
     if (entry.first == name) return &entry.second;
   }
   return nullptr;

@@ -7,7 +7,7 @@
 
 namespace onceguard::policy {
 
-// Texts by name. The built-in names are those of the outcomes, and the page's "page.*".
+// Texts by name. The built-in names are those of the outcomes, "page.*" and "tool.*".
 using Catalogue = std::map<std::string, std::string, std::less<>>;
 
 // By language tag ("zh-CN" or "zh_CN"). The empty tag is the base catalogue, messages.properties.

@@ -22,6 +22,13 @@ bool has_no_other_conditions(const Route& earlier, const Route& later) {
   });
 }
 
+// A pattern that fits another's text, stars and all, fits every name that the other does.
+bool takes_all_tools(const Route& earlier, const Route& later) {
+  const auto is_taken = [&](const std::string& tool) { return earlier.takes_tool(tool); };
+  return earlier.mode != Mode::mcp ||
+         (later.mode == Mode::mcp && std::ranges::all_of(later.tools, is_taken));
+}
+
 // The first earlier route that takes all of this one's requests with that method, or null. No route
 // lists "*", so only one for any method takes it.
 const Route* find_taker(std::span<const Route> earlier, const Route& route,
@@ -29,7 +36,7 @@ const Route* find_taker(std::span<const Route> earlier, const Route& route,
   const auto found = std::ranges::find_if(earlier, [&](const Route& other) {
     return other.service == route.service && other.takes_method(method) &&
            other.path.covers(route.path) && needs_no_other_headers(other, route) &&
-           has_no_other_conditions(other, route);
+           has_no_other_conditions(other, route) && takes_all_tools(other, route);
   });
   return found == earlier.end() ? nullptr : &*found;
 }

@@ -100,7 +100,12 @@ struct Route : PlainSettings {
   // refused.
   bool tries_jwt = false;
 
+  // From `grpc.descriptors`, or null.
+  std::shared_ptr<const formats::ProtoSchema> grpc_schema;
+
   core::Terms terms;
+  // In mcp mode, for a call that is known only by its tool and arguments.
+  core::Terms keyless_terms;
 
   // Set under OnUnknown::ask.
   std::optional<Ask> ask;
@@ -141,6 +146,7 @@ struct Route : PlainSettings {
   bool authenticates() const { return needs_jwt || tries_jwt || needs_auth; }
   bool replays() const { return on_duplicate == OnDuplicate::replay; }
   bool takes_method(std::string_view method) const;
+  bool takes_tool(std::string_view tool) const;
 };
 
 }  // namespace onceguard::policy

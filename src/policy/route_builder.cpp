@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "formats/text_file.hpp"
 #include "http/syntax.hpp"
+#include "policy/grpc_methods.hpp"
 #include "policy/route_parts.hpp"
 
 namespace onceguard::policy {
@@ -26,7 +27,9 @@ class RouteBuilder {
     resolve_settings();
     set_match();
     set_name(built.service(spec_.service));
+    set_schema();
     set_key();
+    set_tools();
     set_verdicts();
     set_recovery();
     set_profile();
@@ -50,12 +53,13 @@ class RouteBuilder {
     const RouteSpec& defaults = rules_.defaults_of(spec_.service);
     if (!spec_.mode) spec_.mode = defaults.mode ? defaults.mode : rules_.defaults.mode;
     if (!spec_.mode)
-      fail("mode", "must be given: debounce, replay, business, token, form or webhook");
+      fail("mode", "must be given: debounce, replay, business, token, form, webhook or mcp");
     const Mode mode = get(spec_.mode);
     inherit(spec_, mode, defaults);
     inherit(spec_, mode, rules_.defaults);
     route_.ignore_case_is_given = spec_.ignore_case.has_value();
     route_.release_on_is_given = spec_.release_on.has_value();
+    hold_is_given_ = spec_.hold_for.has_value();
     apply_defaults(spec_, mode);
     for_each_route_setting(
         [&](const auto& setting, auto member) { check_bounds(setting, spec_.*member); });
@@ -140,12 +144,23 @@ class RouteBuilder {
     route_.key_space = core::KeySpace{rules_.namespace_name, route_.name};
   }
 
+  void set_schema() {
+    route_.grpc_schema = get(spec_.grpc).descriptors;
+    if (!index_ || !route_.grpc_schema) return;
+    if (!matches_a_method(route_)) {
+      // Descriptors under `defaults` are meant for those routes that are gRPC methods.
+      if (rules_.routes[*index_].grpc) fail("match", "is no method in `grpc.descriptors`");
+      route_.grpc_schema = nullptr;
+    }
+  }
+
   // Checks that the route can have the source, and notes what it takes to read it.
   void use(std::string_view setting, const formats::Source& source) {
     using Kind = formats::Source::Kind;
     if (index_ && source.kind == Kind::path && !route_.path.has_parameter(source.name)) {
       fail(setting, concat({"`match` has no {", source.name, "}"}));
     }
+    if (index_ && source.kind == Kind::proto) check_proto_source(blame_, setting, route_, source);
     route_.needs_jwt |= source.kind == Kind::jwt;
     route_.needs_auth |= source.kind == Kind::auth;
     if (route_.needs_jwt && !rules_.jwt) fail(setting, "a jwt: source needs the `jwt` settings");
@@ -195,6 +210,30 @@ class RouteBuilder {
     }
   }
 
+  void set_tools() {
+    if (route_.mode != Mode::mcp) {
+      if (spec_.tools) fail("tools", "needs `mode: mcp`");
+      return;
+    }
+    if (route_.tools.empty())
+      fail("tools", R"(must name the tools that have effects, as in [charge, "send_*"])");
+    for (const std::string& tool : route_.tools) {
+      if (tool.empty() || tool.find_first_of(", ") != std::string::npos)
+        fail("tools", concat({"\"", tool, "\" is no tool's name; write several as [a, b]"}));
+    }
+    // Each tool has keys of its own, as each route has.
+    const formats::Source tool = formats::parse_source("mcp:tool");
+    if (!route_.keys_by_content() && std::ranges::count(route_.key, tool) == 0)
+      route_.key.insert(route_.key.begin(), tool);
+    route_.profile = Profile::jsonrpc;
+
+    core::Terms& keyless = route_.keyless_terms = route_.terms;
+    keyless.window = std::min(keyless.window, get(spec_.keyless_window));
+    // The hold stops every call with the same arguments, and the model has no key to change.
+    if (!hold_is_given_)
+      keyless.hold_for = std::max<Duration>(keyless.window, std::chrono::hours{1});
+  }
+
   void set_verdicts() {
     route_.release_on = statuses_of("release_on", get(spec_.release_on));
     route_.hold_on = statuses_of("hold_on", get(spec_.hold_on));
@@ -202,7 +241,7 @@ class RouteBuilder {
 
     route_.failure = conditions_of("failure", get(spec_.failure));
     if (const auto& success = spec_.success)
-      route_.success = build_condition(blame_, "success", *success);
+      use("success", route_.success.emplace(build_condition(blame_, "success", *success)).source);
   }
 
   void set_profile() {
@@ -210,7 +249,7 @@ class RouteBuilder {
       // Some editions succeed with 200, and others with 0.
       route_.success = Condition{formats::parse_source("json:/code"), {"200", "0"}};
       route_.wraps_server_errors = true;
-    } else if (route_.profile == Profile::jsonrpc) {
+    } else if (route_.profile == Profile::jsonrpc && route_.mode != Mode::mcp) {
       route_.ignore.push_back(formats::parse_source("json:/id"));
     } else if (route_.profile == Profile::envelope) {
       route_.envelope = build_envelope(blame_, get(spec_.envelope));
@@ -280,6 +319,7 @@ class RouteBuilder {
   // Unset while the defaults are checked.
   std::optional<std::size_t> index_;
   Blame blame_;
+  bool hold_is_given_ = false;
   Route route_;
 };
 

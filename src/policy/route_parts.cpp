@@ -14,9 +14,10 @@ std::string_view objection_to(const formats::Source& source, std::string_view se
       kind == formats::Source::Kind::body || kind == formats::Source::Kind::status;
   if (setting == "success.source" || setting == "failure.source") {
     return is_of_answer || kind == formats::Source::Kind::json ||
-                   kind == formats::Source::Kind::xml || kind == formats::Source::Kind::header
+                   kind == formats::Source::Kind::xml || kind == formats::Source::Kind::header ||
+                   kind == formats::Source::Kind::proto
                ? ""
-               : "an answer has only json:, xml:, header:, body and status sources";
+               : "an answer has only json:, xml:, proto:, header:, body and status sources";
   }
   if (is_of_answer) return "body and status are sources of an answer, for `success` and `failure`";
   if (kind == formats::Source::Kind::content && setting != "key")
@@ -28,6 +29,8 @@ std::string_view objection_to(const formats::Source& source, std::string_view se
   if (setting == "ignore" &&
       (kind == formats::Source::Kind::xml || kind == formats::Source::Kind::graphql))
     return "XML and GraphQL are compared as text; use a `key` in place of the content";
+  if (setting == "ignore" && kind == formats::Source::Kind::mcp)
+    return "an argument of a tool is left out as json:/params/arguments/NAME";
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,10 +16,14 @@
 #include "policy/asking.hpp"
 #include "policy/service.hpp"
 
+namespace onceguard::formats {
+struct ProtoSchema;
+}
+
 // The types of route settings, and what is made from their list in route_settings.inc.
 namespace onceguard::policy {
 
-enum class Mode : std::uint8_t { debounce, replay, business, token, form, webhook };
+enum class Mode : std::uint8_t { debounce, replay, business, token, form, webhook, mcp };
 enum class OnDuplicate : std::uint8_t { reject, replay };
 enum class OnStoreDown : std::uint8_t { reject, local, allow };
 enum class Profile : std::uint8_t { problem, ruoyi, stripe, jsonrpc, envelope };
@@ -43,6 +48,10 @@ struct RateLimitSpec {
   std::int64_t count = 0;
   Duration per{};
   Words by{"auto"};
+};
+
+struct GrpcSpec {
+  std::shared_ptr<const formats::ProtoSchema> descriptors;
 };
 
 enum class SettingKind : std::uint8_t { behaviour, tuning };

@@ -16,12 +16,15 @@ PARSED_ROUTE_SETTING(std::string, name, behaviour,
     .default_text = "made from `match`", .inherited = never)
 ROUTE_SETTING(Mode, mode, behaviour,
     "The [mode](modes.md) says what kind of duplicate to stop, and sets the defaults to suit it.",
-    .choices = {"debounce", "replay", "business", "token", "form", "webhook"},
+    .choices = {"debounce", "replay", "business", "token", "form", "webhook", "mcp"},
     .default_text = "required")
 ROUTE_SETTING(Words, if_header, behaviour,
     "The route takes only requests that have all of these headers.")
 PARSED_ROUTE_SETTING(Conditions, when, behaviour,
     "The route takes only requests that meet all of these conditions. Others try the next route.")
+ROUTE_SETTING(Words, tools, behaviour,
+    "An [`mcp`](mcp.md) route takes only calls of these tools. In a name, `*` stands for any text.",
+    .default_text = "required in `mcp` mode", .inherited = never)
 PARSED_ROUTE_SETTING(bool, ignore_case, behaviour,
     "The path matches in any letter case. Turn this off if `/a` and `/A` need different routes.",
     .value = true)
@@ -31,7 +34,8 @@ PARSED_ROUTE_SETTING(Words, key, behaviour,
     "Two requests are the same if they agree in all of these sources. `content` stands for the "
     "method, path, query and body. In `token` mode, this lists the places where the token may be.",
     .by_mode = {{debounce, {"content"}}, {replay, {"header:Idempotency-Key"}},
-                {token, {"header:Submit-Token", "form:submit_token"}}, {form, {"content"}}},
+                {token, {"header:Submit-Token", "form:submit_token"}}, {form, {"content"}},
+                {mcp, {"mcp:key"}}},
     .default_text = "required")
 ROUTE_SETTING(bool, required, behaviour,
     "A request that lacks a source of its key is refused. If this is off, it passes unprotected.",
@@ -46,13 +50,18 @@ PARSED_ROUTE_SETTING(bool, caller_required, behaviour,
     "A request gets 401 if it lacks a source of `caller`, or `auto` finds no credential or cookie.",
     .value = false)
 PARSED_ROUTE_SETTING(Words, ignore, behaviour,
-    "These `json:`, `form:`, `query:` and `path:` sources are left out when content is compared.")
+    "These `json:`, `form:`, `query:`, `path:` and `proto:` sources are left out when content is "
+    "compared.")
 ROUTE_SETTING(bool, compare_content, behaviour,
     "A request that repeats a key with different content is refused with `key_reused`.",
-    .value = false, .by_mode = {{replay, true}}, .inherited = only_if_meant_for_webhooks)
+    .value = false, .by_mode = {{replay, true}, {mcp, true}},
+    .inherited = only_if_meant_for_webhooks)
 ROUTE_SETTING(bool, decode_body, behaviour,
     "A compressed body is decompressed before it is compared. If this is off, its bytes count.",
     .value = false)
+PARSED_ROUTE_SETTING(GrpcSpec, grpc, behaviour,
+    "With the `descriptors` of a [gRPC](grpc.md) service, `proto:` sources can name their fields, "
+    "and messages are compared by their values.")
 
 // How long things last.
 PARSED_ROUTE_SETTING(Duration, window, behaviour,
@@ -60,21 +69,26 @@ PARSED_ROUTE_SETTING(Duration, window, behaviour,
     .value = default_window,
     .by_mode = {{debounce, 5s}, {token, 30min}, {form, 10s}, {webhook, default_webhook_window}},
     .least = core::shortest_term, .inherited = not_by_webhooks)
+PARSED_ROUTE_SETTING(Duration, keyless_window, behaviour,
+    "In `mcp` mode, a call without a key is remembered for this long, or for `window` if that is "
+    "shorter.",
+    .value = 5min, .least = core::shortest_term)
 PARSED_ROUTE_SETTING(Duration, lease, tuning,
     "If a gateway dies during a request, the outcome counts as unknown after at most this long.",
     .value = default_lease, .least = core::shortest_term)
 PARSED_ROUTE_SETTING(Duration, wait, behaviour,
     "A duplicate waits this long for the first request to finish, and then gets `in_flight`.",
-    .value = 0s, .by_mode = {{form, 30s}})
+    .value = 0s, .by_mode = {{form, 30s}, {mcp, 50s}})
 ROUTE_SETTING(Duration, timeout, tuning,
     "The client gets 504 if the upstream has not answered within this time.",
-    .value = 30s, .least = 1ms)
+    .value = 30s, .by_mode = {{mcp, 5min}}, .least = 1ms)
 ROUTE_SETTING(Duration, linger, tuning,
     "After `timeout`, the gateway waits this much longer so that it can record a late answer.",
     .value = 5min)
 PARSED_ROUTE_SETTING(Duration, hold_for, behaviour,
     "A key whose outcome is unknown is held for this long.",
-    .default_text = "`window`, but at least 1h in `form` mode and 24h in the others except `debounce`",
+    .default_text = "`window`, but at least 1h in `form` mode and for a tool call without a key, "
+                    "and otherwise 24h except in `debounce` mode",
     .least = core::shortest_term, .inherited = only_if_meant_for_webhooks)
 
 // What an answer says about the work.
@@ -99,7 +113,7 @@ ROUTE_SETTING(OnDuplicate, on_duplicate, behaviour,
     "`reject` refuses a duplicate and stores no answer. `replay` sends it the first answer again.",
     .choices = {"reject", "replay"}, .value = OnDuplicate::reject,
     .by_mode = {{replay, OnDuplicate::replay}, {form, OnDuplicate::replay},
-                {webhook, OnDuplicate::replay}},
+                {webhook, OnDuplicate::replay}, {mcp, OnDuplicate::replay}},
     .inherited = only_if_meant_for_webhooks)
 ROUTE_SETTING(bool, replay_cookies, behaviour,
     "A replay includes the `Set-Cookie` headers of the first answer.",

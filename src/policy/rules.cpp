@@ -13,6 +13,23 @@ bool has_headers(const Route& route, http::Headers headers) {
   });
 }
 
+// In the pattern, '*' stands for any text.
+bool fits_pattern(std::string_view name, std::string_view pattern) {
+  const std::size_t last_star = pattern.rfind('*');
+  if (last_star == std::string_view::npos) return name == pattern;
+  const std::string_view end = pattern.substr(last_star + 1);
+  if (!name.ends_with(end)) return false;
+  name.remove_suffix(end.size());
+  pattern.remove_suffix(end.size());
+  for (bool is_first = true; !pattern.empty(); is_first = false) {
+    const std::string_view piece = take_until(pattern, '*');
+    const std::size_t at = name.find(piece);
+    if (at == std::string_view::npos || (is_first && at > 0)) return false;
+    name.remove_prefix(at + piece.size());
+  }
+  return true;
+}
+
 bool is_preflight(const http::RequestView& request) {
   return request.method == "OPTIONS" &&
          http::find_header(request.headers, "Access-Control-Request-Method");
@@ -25,10 +42,17 @@ std::string_view name_of(Mode mode) {
 }
 
 bool Route::takes_method(std::string_view method) const {
+  // A DELETE ends a session, and with it the calls that are still running.
+  if (mode == Mode::mcp && method == "DELETE") return true;
   // Some servers read a method in any letter case.
   return methods.empty() || std::ranges::any_of(methods, [method](const std::string& own) {
            return iequals(own, method);
          });
+}
+
+bool Route::takes_tool(std::string_view tool) const {
+  return std::ranges::any_of(tools,
+                             [tool](const std::string& one) { return fits_pattern(tool, one); });
 }
 
 std::optional<std::size_t> Rules::find_service(const http::RequestView& request) const {

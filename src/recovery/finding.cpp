@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "guard/stored_answer.hpp"
+#include "recovery/rpc_answers.hpp"
 
 namespace onceguard::recovery {
 namespace {
@@ -26,21 +27,22 @@ std::string bytes_in(const JsonBody& body, std::string_view field) {
 
 // Accepts an object whose members are values or lists of values, or the list of pairs that the
 // admin API prints.
-HeaderList read_headers(const JsonBody& answer) {
+HeaderList read_fields(const JsonBody& answer, std::string_view field) {
   constexpr std::size_t most_headers = 1000;
   HeaderList headers;
-  const std::string_view text = given(answer, "headers").value_or("{}");
+  const std::string_view text = given(answer, field).value_or("{}");
+  const std::string name = concat({"answer.", field});
   if (text.starts_with('[')) {
-    for (const std::string_view element : answer.elements("headers", most_headers)) {
+    for (const std::string_view element : answer.elements(field, most_headers)) {
       const std::string wrapped = concat({R"({"headers":)", element, "}"});
       const std::vector<std::string> pair = JsonBody{wrapped}.texts("headers");
       if (pair.size() != 2)
-        throw BadField("answer.headers", "must be an object, or pairs of a name and a value");
+        throw BadField(name, "must be an object, or pairs of a name and a value");
       headers.emplace_back(pair[0], pair[1]);
     }
     return headers;
   }
-  const JsonBody object{text, "answer.headers"};
+  const JsonBody object{text, name};
   for (const auto& member : object.members()) {
     for (std::string& value : object.texts(member.first))
       headers.emplace_back(member.first, std::move(value));
@@ -48,8 +50,17 @@ HeaderList read_headers(const JsonBody& answer) {
   return headers;
 }
 
-std::string read_answer(std::string_view text) {
-  const JsonBody answer{text, {"status", "headers", "body", "body_hex"}, "answer"};
+void add_fields(HeaderList& fields, const JsonBody& answer, std::string_view field) {
+  for (auto& one : read_fields(answer, field)) {
+    if (!http::can_be_sent({one.first, one.second})) {
+      throw BadField(concat({"answer.", field}),
+                     "has a name that is no token, or a value with a line break");
+    }
+    fields.push_back(std::move(one));
+  }
+}
+
+http::Answer read_http_answer(const JsonBody& answer) {
   const int status = parse_integer<int>(answer.json("status").value_or("")).value_or(0);
   if (status < 200 || status > 599)
     throw BadField("answer.status", "must be a number from 200 to 599");
@@ -58,17 +69,29 @@ std::string read_answer(std::string_view text) {
   if (!given(answer, "body").value_or("\"").starts_with('"')) {
     throw BadField("answer.body", "must be a string: the very text that the client is to get");
   }
-  const std::string body = answer.text("body").value_or(bytes_in(answer, "body_hex"));
+  return {status, {}, answer.text("body").value_or(bytes_in(answer, "body_hex"))};
+}
 
-  const HeaderList owned = read_headers(answer);
-  std::vector<http::Header> headers;
-  for (const auto& header : owned) {
-    if (!http::can_be_sent(headers.emplace_back(http::Header{header.first, header.second}))) {
-      throw BadField("answer.headers", "has a name that is no token, or a value with a line break");
-    }
-  }
+std::string read_answer(std::string_view text) {
+  const JsonBody members{
+      text, {"status", "headers", "body", "body_hex", "trailers", "grpc", "tool_result"}, "answer"};
+  const auto grpc = given(members, "grpc");
+  const auto tool_result = given(members, "tool_result");
+  const bool is_http =
+      given(members, "status") || given(members, "body") || given(members, "body_hex");
+  if ((grpc && tool_result) || (is_http && (grpc || tool_result)))
+    throw BadField("answer", "takes only one of `grpc`, `tool_result`, and `status` with a body");
+  http::Answer answer = grpc          ? read_grpc_answer(*grpc)
+                        : tool_result ? read_tool_result(*tool_result)
+                                      : read_http_answer(members);
+  add_fields(answer.headers, members, "headers");
+  add_fields(answer.trailers, members, "trailers");
+
+  const std::vector<http::Header> headers = guard::views_of(answer.headers);
+  const std::vector<http::Header> trailers = guard::views_of(answer.trailers);
   std::string stored;
-  guard::append_stored_answer(stored, {status, headers, body}, formats::applied_codings(headers));
+  guard::append_stored_answer(stored, {answer.status, headers, answer.body, trailers},
+                              formats::applied_codings(headers));
   return stored;
 }
 

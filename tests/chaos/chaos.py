@@ -56,6 +56,8 @@ def argument_parser() -> argparse.ArgumentParser:
                         help="only this kind, such as 'gateway killed'; may be repeated")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000),
                         help="repeats the faults of an earlier run, though not their timing")
+    parser.add_argument("--grpc", action="store_true",
+                        help="make gRPC calls, between grpcio's client and server")
     parser.set_defaults(run=run_faults)
     parser.add_argument("--each", action="store_const", dest="run", const=run_each_fault,
                         help="instead, show what each fault does in a run of its own")
@@ -65,13 +67,13 @@ def argument_parser() -> argparse.ArgumentParser:
 
 
 @contextmanager
-def trial_on(name: str, seed: int, folder: Path) -> Iterator[Trial]:
+def trial_on(name: str, options: argparse.Namespace, folder: Path) -> Iterator[Trial]:
     (folder / name).mkdir(exist_ok=True)
     with ExitStack() as cleanup:
         network = Network()
         cleanup.callback(network.close)
-        site = Site(folder / name, network, random.Random(f"{seed} {name}"), cleanup)
-        yield Trial(site, (SAFE | UNSAFE)[name](site))
+        site = Site(folder / name, network, random.Random(f"{options.seed} {name}"), cleanup)
+        yield Trial(site, (SAFE | UNSAFE)[name](site), options.grpc)
 
 
 def tally(counts: Counter[str]) -> str:
@@ -90,7 +92,7 @@ def report_violations(history: History, verdict: Verdict) -> None:
 
 def run_faults(name: str, options: argparse.Namespace, folder: Path) -> Counter[str]:
     started = time.monotonic()
-    with trial_on(name, options.seed, folder) as trial:
+    with trial_on(name, options, folder) as trial:
         known = trial.fault_names()
         if not set(options.fault or []) <= set(known):
             argument_parser().error(f"the faults of {name} are: {', '.join(known)}")
@@ -109,11 +111,11 @@ def run_faults(name: str, options: argparse.Namespace, folder: Path) -> Counter[
 
 def run_each_fault(name: str, options: argparse.Namespace, folder: Path) -> Counter[str]:
     totals = Counter(faults=0, violations=0)
-    with trial_on(name, options.seed, folder) as trial:
+    with trial_on(name, options, folder) as trial:
         faults = [each for each in trial.fault_names() if each in (options.fault or [each])]
     for fault in faults:
         (folder / fault).mkdir(exist_ok=True)
-        with trial_on(name, options.seed, folder / fault) as trial:
+        with trial_on(name, options, folder / fault) as trial:
             trial.run_one(fault)
             history, verdict = trial.verdict()
         print(f"{name}, {fault}: refused {verdict.outcomes['store_unavailable']:,}, "
@@ -125,7 +127,7 @@ def run_each_fault(name: str, options: argparse.Namespace, folder: Path) -> Coun
 
 def run_drills(name: str, options: argparse.Namespace, folder: Path) -> Counter[str]:
     totals = Counter(drills=0, violations=0)
-    with trial_on(name, options.seed, folder) as trial:
+    with trial_on(name, options, folder) as trial:
         for fault in sorted(trial.store.faults.keys() & {"store killed", "store frozen"}):
             timing = drill(trial.gateways[0].port, trial.store.faults[fault])
             print(f"{name}, {fault}: slowest answer {timing.slowest_answer:.2f} s, later ones "

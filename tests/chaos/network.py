@@ -23,11 +23,14 @@ class Network:
         """Runs the function on the loop and waits for it."""
         async def run() -> Result:
             return function()
-        return asyncio.run_coroutine_threadsafe(run(), self.loop).result()
+        return self.run(run())
+
+    def run(self, work: Coroutine[Any, Any, Result]) -> Result:
+        return asyncio.run_coroutine_threadsafe(work, self.loop).result()
 
     def listen(self, accept: Callable[[], asyncio.Protocol], port: int) -> asyncio.Server:
         serving = self.loop.create_server(accept, HOST, port, backlog=1024)
-        self._servers.append(asyncio.run_coroutine_threadsafe(serving, self.loop).result())
+        self._servers.append(self.run(serving))
         return self._servers[-1]
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
@@ -43,7 +46,7 @@ class Network:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
-        asyncio.run_coroutine_threadsafe(end(), self.loop).result()
+        self.run(end())
         self.loop.call_soon_threadsafe(self.loop.stop)
         self._thread.join()
         self.loop.close()

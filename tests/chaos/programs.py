@@ -73,10 +73,10 @@ class Program:
 
 
 class Gateway(Program):
-    def __init__(self, folder: Path, store: str, upstream_port: int, minutes_ahead: int) -> None:
+    def __init__(self, folder: Path, store: str, upstream: str, minutes_ahead: int) -> None:
         super().__init__(folder, "gateway")
         self._settings = {
-            "listen": f"{HOST}:{self.port}", "upstream": f"http://{HOST}:{upstream_port}",
+            "listen": f"{HOST}:{self.port}", "upstream": upstream,
             "store": store, "threads": 2, "defaults": {"lease": f"{LEASE_SECONDS}s"},
             "limits": {"upstream_connections": 8}}
         self.configure(ROUTES)

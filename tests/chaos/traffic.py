@@ -45,6 +45,8 @@ def request_for(operation: int) -> bytes:
 class Service:
     """The upstream as a whole: its port, and the connections that it has."""
 
+    scheme = "http"
+
     def __init__(self, network: Network, history: History, chance: random.Random) -> None:
         self.port: int = free_port()
         self.connections: set[Upstream] = set()

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 
+from grpc_traffic import GrpcService, start_grpc_clients
 from history import History, Verdict, check
+from network import HOST
 from programs import Gateway, frozen, killed
 from rollout import rollout
 from stores import Fault, Site, Store
@@ -20,18 +22,25 @@ STUCK_SECONDS = 30
 
 
 class Trial:
-    def __init__(self, site: Site, store: Store) -> None:
+    def __init__(self, site: Site, store: Store, over_grpc: bool) -> None:
         self.site, self.store = site, store
         self.history = History()
         self.faults_made: Counter[str] = Counter()
         # Of their own, so that the seed alone decides the faults.
         upstream_chance = random.Random(site.chance.random())
         self._workload = Workload(self.history, random.Random(site.chance.random()))
-        service = Service(site.network, self.history, upstream_chance)
+        service: Service | GrpcService
+        if over_grpc:
+            service = GrpcService(site.network, self.history, upstream_chance)
+            site.cleanup.callback(service.stop)
+        else:
+            service = Service(site.network, self.history, upstream_chance)
+        self._start_clients = start_grpc_clients if over_grpc else start_clients
+        upstream = f"{service.scheme}://{HOST}:{service.port}"
         store.settle()
         self.gateways: list[Gateway] = []
         for url, ahead in zip(store.urls, MINUTES_AHEAD):
-            self.gateways.append(Gateway(site.folder, url, service.port, ahead * store.networked))
+            self.gateways.append(Gateway(site.folder, url, upstream, ahead * store.networked))
             site.cleanup.callback(self.gateways[-1].stop)
         self._other_faults: dict[str, Fault] = {
             "gateway killed": lambda: killed(site.chance.choice(self.gateways)),
@@ -48,7 +57,7 @@ class Trial:
         return list(self._faults())
 
     def run(self, requests: int, faults: int, names: list[str]) -> None:
-        start_clients(self.site.network, self._workload, [each.port for each in self.gateways])
+        self._start_traffic()
         deck = self._shuffled_forever(names)
         while (made := self.faults_made.total()) < faults:
             self._serve_until(requests * (made + 1) // (faults + 1))
@@ -58,7 +67,7 @@ class Trial:
 
     def run_one(self, name: str) -> None:
         """One fault alone, at its longest."""
-        start_clients(self.site.network, self._workload, [each.port for each in self.gateways])
+        self._start_traffic()
         self._serve_until(2000)
         self._suffer([name], max(FAULT_SECONDS))
         self._serve_until(0)
@@ -69,6 +78,10 @@ class Trial:
             lambda: History(self.history.runs.copy(), self.history.answers.copy(),
                             "store full" in self.faults_made))
         return history, check(history)
+
+    def _start_traffic(self) -> None:
+        ports = [each.port for each in self.gateways]
+        self._start_clients(self.site.network, self._workload, ports)
 
     def _faults(self) -> dict[str, Fault]:
         return self._other_faults | self._rollouts | self.store.faults

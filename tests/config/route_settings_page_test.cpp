@@ -64,6 +64,7 @@ std::string values_of(const Declaration<T>& setting) {
   if (std::is_same_v<T, Conditions>) return "a condition or a list";
   if (std::is_same_v<T, Ask>) return "`{url, token, timeout, rate}`";
   if (std::is_same_v<T, RateLimitSpec>) return "`{count, per, by}`";
+  if (std::is_same_v<T, GrpcSpec>) return "`{descriptors}`";
   if (std::is_same_v<T, core::Labels>) return "names with sources";
   EXPECT_TRUE((std::is_same_v<T, std::string>)) << "values_of() cannot describe " << setting.name;
   return setting.spelling == Spelling::file_name ? "a file name" : "text";

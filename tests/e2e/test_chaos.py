@@ -29,6 +29,13 @@ def test_no_rule_is_broken(store, faults):
     assert "violations 0" in run.stdout and "replayed" in run.stdout
 
 
+def test_no_rule_is_broken_for_grpc_calls():
+    run = chaos("--grpc", "--store=redis", "--faults=2", "--fault=gateway killed",
+                "--fault=upstream restarted")
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "violations 0" in run.stdout and "replayed" in run.stdout
+
+
 def test_rollouts_and_rollbacks_run_nothing_twice_and_hold_no_key():
     run = chaos("--store=redis", "--faults=2", "--fault=rollout by reload",
                 "--fault=rollout by restart")
