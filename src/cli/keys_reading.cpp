@@ -8,6 +8,7 @@
 #include "cli/keys_steps.hpp"
 #include "cli/list_printer.hpp"
 #include "core/owner.hpp"
+#include "recovery/rpc_answers.hpp"
 
 namespace onceguard::cli {
 namespace {
@@ -110,8 +111,14 @@ void show_key(const KeysOptions& options) {
   if (const std::string labels = labels_of(view); !labels.empty())
     table.push_back({"labels", labels});
   if (const auto answer = view.answer()) {
-    table.push_back({"status", std::to_string(answer->status)});
-    table.push_back({"body", shortened(answer->body)});
+    if (const auto grpc = recovery::grpc_answer_json(*answer)) {
+      table.push_back({"grpc", shortened(*grpc)});
+    } else if (const auto result = recovery::tool_result_json(*answer)) {
+      table.push_back({"tool result", shortened(*result)});
+    } else {
+      table.push_back({"status", std::to_string(answer->status)});
+      table.push_back({"body", shortened(answer->body)});
+    }
   } else if (view.result && !view.result->empty()) {
     table.push_back({"result", shortened(*view.result)});
   } else if (!view.why_no_result().empty()) {

@@ -34,7 +34,9 @@
  * @property {string} [no_result]
  * @property {unknown} [result]
  * @property {string} [result_hex]
- * @property {{status: number, headers: string[][], body?: string, body_hex?: string}} [answer]
+ * @property {{status: number, headers: string[][], body?: string, body_hex?: string, trailers?: string[][]}} [answer]
+ * @property {{status: string, message?: string, reply_hex: string[]}} [grpc]
+ * @property {object} [tool_result]
  */
 
 const TIME_LIMIT = 15000;

@@ -97,6 +97,7 @@ export function decide(effect, chosen, placeFocus) {
   const isRoute = routeNamed(route) !== undefined;
   kind.options[1].disabled = !isRoute && isGroup(route);
   kind.options[2].disabled = isRoute;
+  kind.options[3].disabled = kind.options[4].disabled = kind.options[1].disabled;
   fitFields();
   report.replaceChildren();
   fields.disabled = confirm.hidden = false;
@@ -107,6 +108,10 @@ export function decide(effect, chosen, placeFocus) {
 
 function given() {
   if (kind.value === "result") return { result: parseJson(body.value) };
+  if (kind.value === "grpc") return { answer: { grpc: { reply_hex: body.value.replace(/\s/g, "") } } };
+  if (kind.value === "tool") {
+    return { answer: { tool_result: body.value.trim().startsWith("{") ? parseJson(body.value) : body.value } };
+  }
   if (kind.value !== "answer") return {};
   const type = find("#give-type", HTMLInputElement).value.trim();
   // Invalid JSON would be replayed to the customer and could not be corrected, so check it first.

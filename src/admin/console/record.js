@@ -23,10 +23,13 @@ export function labelsOf({ labels }) {
 }
 
 /** @param {StoredRecord} record */
-function storedText({ answer, result, result_hex }) {
+function storedText({ answer, grpc, tool_result, result, result_hex }) {
+  if (tool_result) return `Tool result\n\n${JSON.stringify(tool_result, null, 2)}`;
   if (!answer) return result_hex === undefined ? JSON.stringify(result, null, 2) : `In hex: ${result_hex}`;
-  const head = answer.headers.map(([name, value]) => `${name}: ${value}`);
-  return [`HTTP ${answer.status}`, ...head, "", answer.body ?? `In hex: ${answer.body_hex}`].join("\n");
+  const [head, tail] = [answer.headers, answer.trailers ?? []].map((all) => all.map((field) => field.join(": ")));
+  const status = grpc ? `gRPC ${grpc.status} ${grpc.message ?? ""}`.trim() : `HTTP ${answer.status}`;
+  const body = grpc?.reply_hex.map((hex) => `Reply in hex: ${hex}`) ?? [answer.body ?? `In hex: ${answer.body_hex}`];
+  return [status, ...head, "", ...body, ...(tail.length ? ["", ...tail] : [])].join("\n");
 }
 
 /** @param {StoredRecord} record */
