@@ -5,12 +5,14 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 usage() {
   cat <<'END'
-usage: ./dev protocols [http2]     (default: all)
+usage: ./dev protocols [http2] [grpc] [mcp]     (default: all)
 
   http2  h2spec, Chromium, and Caddy, Traefik and Node in front of the gateway or behind it
+  grpc   grpc-java's client, with its retry and hedging policies, and its server
+  mcp    both official MCP SDKs, as clients and as servers, in each protocol version
 
 What Debian 12 lacks is installed into $ONCEGUARD_TOOLS (default: /var/tmp/onceguard-tools-UID):
-h2spec by Go, and the proxies by micromamba from conda-forge.
+h2spec by Go, the proxies by micromamba from conda-forge, and the rest by Maven, pip and npm.
 END
 }
 
@@ -52,10 +54,25 @@ on_http2() (
   run_pytest tests/protocols/test_http2_peers.py
 )
 
-(($# > 0)) || set -- http2
+on_grpc() {
+  mvn --quiet --batch-mode -f tests/protocols/java dependency:copy-dependencies \
+    -DoutputDirectory="$tools/jars"
+  ONCEGUARD_TOOLS=$tools run_pytest tests/protocols/test_grpc_java.py
+}
+
+on_mcp() {
+  [[ -d $tools/venv ]] || /usr/bin/python3 -m venv "$tools/venv"
+  "$tools/venv/bin/pip" install --quiet mcp==2.4.1
+  npm install --silent --prefix "$tools/node" @modelcontextprotocol/sdk@1.32.3 zod@4
+  # Node looks for packages beside the script.
+  cp tests/protocols/mcp_*.mjs "$tools/node"
+  ONCEGUARD_TOOLS=$tools run_pytest tests/protocols/test_mcp_sdks.py
+}
+
+(($# > 0)) || set -- http2 grpc mcp
 for name in "$@"; do
   case $name in
-  http2) need_tools_folder && "on_$name" ;;
+  http2 | grpc | mcp) need_tools_folder && "on_$name" ;;
   --help | -h) usage ;;
   *)
     usage >&2

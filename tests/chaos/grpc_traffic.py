@@ -90,7 +90,8 @@ async def _ask(channel: Any, operation: int) -> Answer:
         metadata=[("authorization", f"Bearer caller-{caller}"), ("idempotency-key", f"key-{key}"),
                   ("x-operation", str(operation))])
     status = await call.code()
-    metadata = dict([*(await call.initial_metadata() or ()), *(await call.trailing_metadata() or ())])
+    metadata = dict([*(await call.initial_metadata() or ()),
+                     *(await call.trailing_metadata() or ())])
     outcome = metadata.get("onceguard-outcome", NO_ANSWER)
     if outcome not in WITH_RESULT:
         return Answer(operation, outcome)

@@ -85,10 +85,10 @@ class Reply:
 
 
 class Caller:
-    def __init__(self, port, *options, retries=False):
+    def __init__(self, port, retries=False):
         config = [("grpc.service_config", json.dumps(RETRYING))] * retries
         self.channel = grpc.insecure_channel(f"127.0.0.1:{port}", [
-            ("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1), *config, *options])
+            ("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1), *config])
 
     def create(self, key="k", message=b"\x12\x01a", user="ada", timeout=30, **options):
         metadata = [("authorization", f"Bearer {user}")] + [("idempotency-key", key)] * bool(key)

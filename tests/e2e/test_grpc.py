@@ -191,8 +191,8 @@ def test_compression_changes_neither_the_call_nor_its_replay(rig, shop):
     reply, message = receipt(padding=b"x" * 5000), order(request_id="a", address="x" * 5000)
     service = shop(lambda _: reply, compression=grpc.Compression.Gzip)
     gateway, caller = guard(rig, service, key="proto:2")
-    codings = grpc.Compression.Gzip, grpc.Compression.Deflate, None
-    assert [caller.create(None, message, compression=each).message for each in codings] == [reply] * 3
+    for coding in grpc.Compression.Gzip, grpc.Compression.Deflate, None:
+        assert caller.create(None, message, compression=coding).message == reply
     only_plain = gateway.post(None, framed(message), "/shop.Orders/Create", headers=GRPC)
     assert only_plain.body == framed(reply) and only_plain.headers["grpc-encoding"] is None
     assert service.runs == 1
@@ -206,7 +206,7 @@ def test_a_malformed_message_gets_the_error_of_grpc_itself(rig, shop):
         message = b""
         for _ in range(depth - 1):
             size = len(message)
-            message = b"\x4a" + bytes([size] if size < 128 else [size & 127 | 128, size >> 7]) + message
+            message = bytes([0x4a, size & 127 | 128, size >> 7]) + message
         return message
     for message in b"\x12\x05a", b"\x00", b"\x0a\x01\xff", b"\x0b" * 5000, nested(101):
         assert caller.create("k", message).verdict == ("INTERNAL", "bad_request")
@@ -214,9 +214,9 @@ def test_a_malformed_message_gets_the_error_of_grpc_itself(rig, shop):
     def status_for(body, coding=None):
         return gateway.post("k", body, "/shop.Orders/Create",
                             headers=GRPC | {"grpc-encoding": coding}).headers["grpc-status"]
-    assert [status_for(framed(b"abc")[:-1]), status_for(framed(b"", 1)), status_for(framed(b"") * 2),
-            status_for(framed(b"abc", 1), "gzip"), status_for(framed(b"abc", 1), "snappy")] \
-        == ["13"] * 4 + ["12"]
+    assert [status_for(framed(b"abc")[:-1]), status_for(framed(b"", 1)),
+            status_for(framed(b"") * 2), status_for(framed(b"abc", 1), "gzip"),
+            status_for(framed(b"abc", 1), "snappy")] == ["13"] * 4 + ["12"]
     assert service.runs == 0 and caller.create("k", nested(100)).status == "OK"
 
 
@@ -247,7 +247,8 @@ def test_a_stream_of_replies_comes_as_it_is_sent_and_is_replayed(rig, shop):
     _, caller = guard(rig, service, match="POST /shop.Orders/Track")
 
     def track():
-        return caller.channel.unary_stream("/shop.Orders/Track")(b"", 30, [("idempotency-key", "k")])
+        method = caller.channel.unary_stream("/shop.Orders/Track")
+        return method(b"", 30, [("idempotency-key", "k")])
     replies = track()
     assert next(replies) == b""
     finish.set()
@@ -309,7 +310,8 @@ def test_explain_names_the_field_that_differs(rig, shop):
 
 def test_an_operator_or_the_service_gives_the_reply(rig, shop):
     given = {"grpc": {"reply_hex": receipt(run=9).hex()}, "trailers": {"receipt": "r9"}}
-    asked = rig.upstream(default=answer(200, json.dumps({"effect": "done", "answer": given}).encode()))
+    finding = json.dumps({"effect": "done", "answer": given})
+    asked = rig.upstream(default=answer(200, finding.encode()))
     gateway, _ = guard(rig, shop(fail("UNAVAILABLE")), on_unknown="ask", ask={"url": asked.url})
     reply = Caller(gateway.port, retries=True).create()
     assert (reply.message, reply.metadata["receipt"]) == (receipt(run=9), "r9")
@@ -327,7 +329,7 @@ def test_an_operator_or_the_service_gives_the_reply(rig, shop):
     assert record["grpc"] == {"status": "OK", "reply_hex": [reply.message.hex()]}
     assert after_decision("b", record["answer"])[0].message == receipt(run=9)
     reply, record = after_decision("c", {"grpc": {"status": "not_found", "message": "100% é"}})
-    assert (reply.status, reply.text, record["grpc"]["message"]) == ("NOT_FOUND", "100% é", "100% é")
+    assert reply.status == "NOT_FOUND" and reply.text == record["grpc"]["message"] == "100% é"
     assert after_decision("d", {"status": 201})[0].verdict == ("ALREADY_EXISTS", "result_not_kept")
 
 

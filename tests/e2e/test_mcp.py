@@ -75,7 +75,8 @@ def test_a_key_may_stand_in_any_of_its_places(rig):
     assert texts_of(send(gateway, tool_call(5, tool="send_mail", idempotency_key="k"))) == ["run 3"]
     reused = send(gateway, tool_call(6, {"order": "B-2"}, idempotency_key="k"))
     assert reused.verdict == (200, "key_reused") and "give it a new key" in texts_of(reused)[0]
-    assert send(gateway, tool_call(7, idempotency_key="k", idempotencyKey="j")).outcome == "key_invalid"
+    two_keys = tool_call(7, idempotency_key="k", idempotencyKey="j")
+    assert send(gateway, two_keys).outcome == "key_invalid"
     blank = [tool_call(8, {"order": "A-1", "idempotency_key": key}) for key in ("", None)]
     assert [texts_of(send(gateway, call)) for call in blank] == [["run 4"], ["run 4", NOTE]]
 
@@ -146,7 +147,7 @@ def test_progress_comes_at_once_and_the_result_once_it_is_recorded(rig, line_end
     (events(result(1, "x" * 2_000_000)), "result_not_kept"),
     (events(error(1, -32601)), "executed"),
     (events(error(1, -32042)), "executed"),
-    (events({"id": 1, "result": {"resultType": "input_required", "requestState": "s"}}), "executed"),
+    (events({"id": 1, "result": {"resultType": "input_required"}}), "executed"),
     (answer(404, json.dumps(error(None, -32600)).encode()), "executed"),
     (events(error(1, -32603)), "outcome_unknown"),
     (events(error(1, -32800)), "outcome_unknown"),
@@ -315,7 +316,8 @@ def test_a_wrong_route_is_refused(rig, route, cause):
 
 def test_explain_names_the_argument_that_differs(rig):
     config = guard(rig, rig.upstream()).config_path
-    for name, call in ("a", tool_call(1, {"n": 1, "at": 1})), ("b", tool_call(2, {"n": 1, "at": 2})):
+    for number, name in enumerate("ab"):
+        call = tool_call(number, {"n": 1, "at": number})
         (rig.dir / name).write_text(f"POST /mcp HTTP/1.1\nX-API-Key: k\n\n{json.dumps(call)}\n")
     said = " ".join(rig.run("explain", "--config", config, "a", "b").stdout.split())
     assert "(mcp, window 5m)" in said

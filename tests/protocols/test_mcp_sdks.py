@@ -1,9 +1,8 @@
-"""Both official MCP SDKs as clients and as servers. tools/rpc_peers.sh installs them."""
+"""Both official MCP SDKs as clients and as servers. tools/protocols.sh installs them."""
 import json
 import os
 import subprocess
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -11,7 +10,7 @@ from rig import BINARY, Gateway
 from waiting import free_port, is_listening, wait_for
 
 HERE = Path(__file__).parent
-PEERS = Path(os.environ["ONCEGUARD_PEERS"])
+TOOLS = Path(os.environ["ONCEGUARD_TOOLS"])
 HANDSHAKE_VERSIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
 VERSIONS = {"python": [*HANDSHAKE_VERSIONS, "2026-07-28"],
             "node": ["2024-10-07", *HANDSHAKE_VERSIONS]}
@@ -19,20 +18,20 @@ NOTE = "This is the result of an earlier call with the same arguments. The tool 
 ONCE = "started finished"
 
 
-def program(sdk: str, role: str) -> list[str | Path]:
+def program(sdk, role):
     if sdk == "python":
-        return [PEERS / "venv/bin/python", HERE / f"mcp_{role}.py"]
-    return ["node", PEERS / f"node/mcp_{role}.mjs"]
+        return [TOOLS / "venv/bin/python", HERE / f"mcp_{role}.py"]
+    return ["node", TOOLS / f"node/mcp_{role}.mjs"]
 
 
-def serve(rig: Any, sdk: str, state: str, answers: str) -> str:
+def serve(rig, sdk, state, answers):
     port = free_port()
     rig.spawn(*program(sdk, "server"), port, state, answers)
     wait_for(lambda: is_listening(port), "the server", 120)
     return f"http://127.0.0.1:{port}"
 
 
-def observe(sdk: str, gateway: Any, consents: bool, versions: list[str]) -> list[dict[str, Any]]:
+def observe(sdk, gateway, consents, versions):
     printed = subprocess.check_output(
         [*program(sdk, "client"), f"http://127.0.0.1:{gateway.port}/mcp",
          "consents" if consents else "silent", *versions], timeout=300)
@@ -42,7 +41,8 @@ def observe(sdk: str, gateway: Any, consents: bool, versions: list[str]) -> list
 @pytest.mark.parametrize("answers", ["events", "json"])
 @pytest.mark.parametrize("state", ["stateful", "stateless"])
 @pytest.mark.parametrize("server", VERSIONS)
-def test_a_tool_runs_once(rig: Any, server: str, state: str, answers: str) -> None:
+def test_a_tool_runs_once(rig, server, state, answers):
+    rig.store_kind = "sqlite"
     gateway = rig.gateway(serve(rig, server, state, answers),
                           match="POST /mcp", mode="mcp", tools="charge*")
     # Servers can ask questions since 2025-06, but before 2026 only on the stream of a session.
@@ -64,9 +64,10 @@ def test_a_tool_runs_once(rig: Any, server: str, state: str, answers: str) -> No
 
 
 @pytest.mark.parametrize("sdk", VERSIONS)
-def test_debounce_needs_no_config(rig: Any, sdk: str) -> None:
+def test_debounce_needs_no_config(rig, sdk):
     port = free_port()
-    gateway = Gateway(rig.spawn(BINARY, "serve", "--upstream", serve(rig, sdk, "stateful", "events"),
+    server = serve(rig, sdk, "stateful", "events")
+    gateway = Gateway(rig.spawn(BINARY, "serve", "--upstream", server,
                                 "--listen", f"127.0.0.1:{port}", "--debounce", "60s"), port)
     for seen in observe(sdk, gateway, False, VERSIONS[sdk]):
         assert seen["repeated"] == [["charged A"], ["charged A", NOTE]]

@@ -2,16 +2,15 @@
 import os
 import subprocess
 from pathlib import Path
-from typing import Any
 
 from waiting import free_port
 
 
-def test_each_call_runs_once(rig: Any) -> None:
+def test_each_call_runs_once(rig):
     port = free_port()
     gateway = rig.gateway(f"h2c://127.0.0.1:{port}", match="POST /shop.Orders/Create")
     printed = subprocess.check_output(
-        ["java", "-cp", f"{os.environ['ONCEGUARD_PEERS']}/jars/*",
+        ["java", "-cp", f"{os.environ['ONCEGUARD_TOOLS']}/jars/*",
          Path(__file__).parent / "java/GrpcPeer.java", str(port), str(gateway.port)],
         text=True, timeout=300)
     # Each line has the order, the reply or the status, and how often the order has run.
