@@ -150,7 +150,7 @@ class StoreCopy {
     if (reply.status == core::Reply::Status::applied) {
       ++copied_;
     } else if (reply.value == insert.value || insert.key.starts_with("~rate:") ||
-               insert.key.starts_with("~guest:")) {
+               insert.key.starts_with("~guest:") || insert.key.starts_with("~session:")) {
       ++already_there_;
     } else {
       ++differing_;

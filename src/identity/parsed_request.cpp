@@ -199,7 +199,9 @@ formats::Lookup ParsedRequest::find_operation_type(std::string_view body) {
 
 formats::Lookup ParsedRequest::find_in_grpc(const formats::Source& source) {
   using Message = formats::GrpcMessage::State;
-  if (!formats::is_grpc(request_.headers) || grpc_message().state == Message::none) return {};
+  // Some servers read a message whatever its Content-Type says.
+  if (!formats::is_grpc(request_.headers) && grpc_message().state != Message::read) return {};
+  if (grpc_message().state == Message::none) return {};
   if (grpc_message().state == Message::too_large) return {State::too_large};
   if (grpc_message().state != Message::read || !formats::is_grpc_with_protobuf(request_.headers))
     return {State::unreadable};

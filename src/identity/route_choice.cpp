@@ -15,6 +15,10 @@ bool any_in_body(const formats::Sources& sources) {
   return std::ranges::any_of(sources, &formats::Source::in_body);
 }
 
+bool names_one_method(const policy::Route& route) {
+  return route.path.text().find_first_of("*{") == std::string::npos;
+}
+
 bool meets_conditions(ParsedRequest& parsed) {
   const policy::Route& route = parsed.route();
   return std::ranges::all_of(route.when, [&](const policy::Condition& condition) {
@@ -66,17 +70,19 @@ bool may_have_key(const policy::Rules& rules, const policy::Route& route,
 bool is_grpc_stream(const policy::Route& route, const http::RequestView& request) {
   const auto* method = policy::method_called(route, request.target);
   if (method != nullptr) return method->takes_stream;
+  // Some servers run a unary method although a second message follows the first. A client must not
+  // get round a required key that way.
+  if (route.required && names_one_method(route)) return false;
   return formats::has_several_grpc_messages(request.body) && formats::is_grpc(request.headers);
 }
 
 bool may_be_silent_grpc_stream(const policy::Route& route, const http::RequestView& request) {
   if (policy::method_called(route, request.target) != nullptr) return false;
-  const bool names_one_method = route.path.text().find_first_of("*{") == std::string::npos;
   const auto is_in_metadata = [&](const formats::Source& source) {
     return source.kind == formats::Source::Kind::header &&
            http::find_header(request.headers, source.name);
   };
-  if (names_one_method || std::ranges::any_of(route.key, is_in_metadata)) return false;
+  if (names_one_method(route) || std::ranges::any_of(route.key, is_in_metadata)) return false;
   // A unary call ends together with its message, but the network may hold that back after the head.
   std::string_view body = request.body;
   return body.empty() ? route.mode == policy::Mode::debounce

@@ -221,6 +221,17 @@ class RouteBuilder {
       if (tool.empty() || tool.find_first_of(", ") != std::string::npos)
         fail("tools", concat({"\"", tool, "\" is no tool's name; write several as [a, b]"}));
     }
+    // Such a source would never be found, and retries would then run.
+    const auto check_pointers = [&](std::string_view setting, const formats::Sources& sources) {
+      for (const formats::Source& source : sources) {
+        if (source.kind == formats::Source::Kind::json && source.name != "/id" &&
+            !source.name.starts_with("/params/")) {
+          fail(setting, concat({"an argument of a tool is json:/params/arguments", source.name}));
+        }
+      }
+    };
+    if (index_ && rules_.routes[*index_].key) check_pointers("key", route_.key);
+    if (index_ && rules_.routes[*index_].ignore) check_pointers("ignore", route_.ignore);
     // Each tool has keys of its own, as each route has.
     const formats::Source tool = formats::parse_source("mcp:tool");
     if (!route_.keys_by_content() && std::ranges::count(route_.key, tool) == 0)

@@ -235,6 +235,16 @@ def test_a_stream_of_requests_passes_through_a_route_that_matches_it(rig, shop, 
     assert list(replies) == [] and "onceguard-outcome" not in dict(replies.initial_metadata())
 
 
+def test_no_call_gets_round_a_business_key(rig):
+    upstream = rig.upstream()
+    gateway, _ = guard(rig, upstream, mode="business", key="proto:2", when={"source": "proto:2"})
+    body = framed(order(request_id="coupon"))
+    for sent, headers in (body * 2, GRPC), (body, {"Content-Type": "text/plain"}):
+        refusal = gateway.post(None, sent, "/shop.Orders/Create", headers=headers)
+        assert refusal.outcome == "bad_request"
+    assert upstream.runs == 0
+
+
 def test_no_route_takes_a_health_check(rig):
     gateway = rig.gateway(rig.upstream(), match="/**", mode="debounce")
     assert [gateway.post(None, framed(b""), "/grpc.health.v1.Health/Check", headers=GRPC).verdict

@@ -306,6 +306,7 @@ def test_debounce_lets_a_handshake_repeat_and_knows_a_retried_call(rig):
 @pytest.mark.parametrize("route, cause", [
     ("{match: /mcp, mode: mcp}", "tools: must name the tools"),
     ("{match: /mcp, mode: mcp, tools: 'a, b'}", "write several as [a, b]"),
+    ("{match: /mcp, mode: mcp, tools: a, ignore: 'json:/at'}", "is json:/params/arguments/at"),
     ("{match: /mcp, mode: replay, tools: a}", "tools: needs `mode: mcp`"),
     ("{match: /mcp, mode: mcp, tools: 'a*'}, {match: /mcp, mode: mcp, tools: ab}", "never applies"),
 ])
