@@ -10,6 +10,7 @@
 #include "guard/refusals.hpp"
 #include "guard/relaying.hpp"
 #include "guard/stored_answer.hpp"
+#include "http/pieces.hpp"
 
 namespace onceguard::guard {
 
@@ -67,17 +68,8 @@ void GuardedCall::begin_replay(const http::Answer& answer) {
   go_on_replaying();
 }
 
-// Sends the body piece by piece, so that a slow client does not hold a copy of all of it.
 void GuardedCall::go_on_replaying() {
-  constexpr std::size_t piece_size = 32 << 10;
-  std::string_view& rest = admission_.shared_body;
-  while (rest.size() > piece_size) {
-    client_->send_body(rest.substr(0, piece_size));
-    rest.remove_prefix(piece_size);
-    client_->flush();
-    if (client_->has_backlog()) return;
-  }
-  client_->send_body(rest);
+  if (!http::send_in_pieces(*client_, admission_.shared_body)) return;
   if (admission_.answer) copy_trailers(*client_, views_of(admission_.answer->trailers));
   std::exchange(client_, nullptr)->end_answer();
   finish();
