@@ -16,8 +16,10 @@ export class Lease {
         lease_ms: number;
     });
     isLost: boolean;
-    /** @type {(reason: Error) => void} */
-    onLost: (reason: Error) => void;
+    /** @type {{stop(reason: Error): void} | undefined} */
+    work: {
+        stop(reason: Error): void;
+    } | undefined;
     id: string;
     owner: string;
     length: number;

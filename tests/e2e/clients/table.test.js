@@ -222,3 +222,9 @@ test("the recipe's steps each add one row", async (t) => {
   connection.release();
   assert.equal(await count("orders"), 2);
 });
+
+test("a table is not asked about an attempt that had a callback", async (t) => {
+  const { table, claims } = await start(t);
+  await assert.rejects(claims.run("A-1", assert.fail, { onUnknown: () => ({ effect: "unknown" }) }));
+  await assert.rejects(claims.transact(table, "A-1", addOrder), { outcome: "outcome_unknown" });
+});

@@ -13,13 +13,34 @@ let lastNumber = 0;
 /** @type {WeakMap<object, number>} The latest execution that each NoEffect came out of. */
 const thrownBy = new WeakMap();
 
+/**
+ * Node makes a controller's signal when it is first read, which is dear, and most work never reads it.
+ * All attempts share one getter: a new one for each would keep them all alive until a full collection.
+ */
+class WithSignal {
+  #stop;
+
+  /** @type {PropertyDescriptor & ThisType<WithSignal>} */
+  static #signal = {
+    enumerable: true,
+    get() {
+      return this.#stop.signal;
+    },
+  };
+
+  /** @param {AbortController} stop */
+  constructor(stop) {
+    this.#stop = stop;
+    Object.defineProperty(this, "signal", WithSignal.#signal);
+  }
+}
+
 export class Execution {
   #number = ++lastNumber;
   #plan;
   #steps;
   #table;
   #attempt;
-  // Node makes its signal only when that is first read, which is dear.
   #stop = new AbortController();
   /** @type {Ending | undefined} */
   #chosen;
@@ -40,18 +61,15 @@ export class Execution {
     this.#table = typeof plan.onUnknown === "object" ? plan.onUnknown : undefined;
     // Each running step listens to it.
     if (steps) setMaxListeners(Infinity, stop.signal);
-    this.#attempt = {
+    this.#attempt = Object.assign(new WithSignal(stop), {
       id: grant.attempt_id, number: grant.attempt, recordId: grant.id, key: grant.step_key ?? plan.request.key,
       connection: plan.connection,
-      get signal() {
-        return stop.signal;
-      },
       release: () => void (this.#chosen = "release"),
       hold: () => void (this.#chosen = "abandon"),
       /** @type {(name: string, work: Work, options?: object) => Promise<unknown>} */
       step: (name, work, options = {}) => (steps?.run(name, work, options, stop.signal) ??
         Promise.reject(new TypeError("step needs a call with `steps: true`, and cannot be inside another step."))),
-    };
+    });
   }
 
   /** @param {unknown} reason */

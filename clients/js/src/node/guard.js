@@ -58,7 +58,7 @@ async function execute(backend, grant, plan, work, transaction) {
   const steps = plan.request.steps ? new Steps(plan, (step, stepWork) => guard(backend, step, stepWork)) : undefined;
   const execution = new Execution(grant.body, plan, steps);
   const passOn = () => execution.stop(signal?.reason);
-  lease.onLost = (reason) => execution.stop(reason);
+  lease.work = execution;
   signal?.addEventListener("abort", passOn);
   /** @type {T} */
   let result;

@@ -16,8 +16,8 @@ import { warn } from "./log.js";
 
 export class Lease {
   isLost = false;
-  /** @type {(reason: Error) => void} */
-  onLost = () => {};
+  /** @type {{stop(reason: Error): void} | undefined} */
+  work;
 
   /** @param {{id: string, owner: string, lease_ms: number}} grant */
   constructor(grant) {
@@ -30,7 +30,7 @@ export class Lease {
     if (this.isLost) return;
     this.isLost = true;
     warn(`lease lost: ${this.id}`);
-    this.onLost(new LeaseLostError(this.id));
+    this.work?.stop(new LeaseLostError(this.id));
   }
 
   /** @param {boolean} wasTaken */

@@ -38,7 +38,8 @@ function refuseAny(options, owner) {
  * @param {Pick<import("./guard.js").Plan, "onUnknown" | "releaseOn" | "connection" | "signal">} plan
  */
 function check({ onUnknown, releaseOn, connection, signal }) {
-  const asks = typeof onUnknown === "function" || isTable(onUnknown);
+  // A table must never be asked about an attempt that did not use it, so the two have different names.
+  const asks = (typeof onUnknown === "function" && "callback") || (isTable(onUnknown) && "ask");
   if (!asks && onUnknown !== "hold" && onUnknown !== "retry") {
     throw new TypeError('onUnknown must be "hold", "retry", a function or an AttemptTable.');
   }
@@ -47,7 +48,7 @@ function check({ onUnknown, releaseOn, connection, signal }) {
     throw new TypeError("releaseOn must be a list of error classes.");
   }
   signal?.throwIfAborted();
-  return asks ? "ask" : onUnknown;
+  return asks || onUnknown;
 }
 
 /**
