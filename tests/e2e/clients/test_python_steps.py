@@ -328,3 +328,13 @@ def test_any_guard_takes_a_callback(is_async):
         call(Finding.none)
     assert call(lambda: Finding.done(Decimal("1.10"))) == call() == Decimal("1.10")
     assert len(attempts) == 2 and questions[-1].attempt_id == attempts[1].id
+
+
+def test_a_table_does_not_judge_what_began_under_a_callback(tmp_path):
+    attempts = AttemptTable(lambda: sqlite3.connect(tmp_path / "shop.db"), "sqlite")
+    attempts.create()
+    with pytest.raises(TimeoutError), Guard("g", on_unknown=lambda _: Finding.none()).claim("A"):
+        raise TimeoutError
+    with pytest.raises(OutcomeUnknown):
+        with Guard("g", on_unknown=attempts, transaction=True).claim("A"):
+            pytest.fail("ran again")

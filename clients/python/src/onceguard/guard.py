@@ -85,7 +85,10 @@ class Guard:
         """The part of a claim that all its calls share."""
         times = {"lease": self.lease, "window": self.window, "hold_for": self.hold_for,
                  "wait": self.wait or None}
-        on_unknown = self.on_unknown if isinstance(self.on_unknown, str) else "ask"
+        rule = self.on_unknown
+        # They differ so that a table never judges an attempt that promised it no row.
+        asked = "ask" if isinstance(rule, Table) else "callback"
+        on_unknown = rule if isinstance(rule, str) else asked
         terms = {
             "group": self.group, "former_groups": list(self.former_groups) or None,
             "on_unknown": None if on_unknown == "hold" else on_unknown, "steps": self.steps or None,
