@@ -103,6 +103,28 @@ def test_mistakes_are_refused_before_any_work():
             once("g", key=key)(lambda key: pytest.fail("ran"))(value)
 
 
+def test_wrong_arguments_claim_nothing_and_every_kind_of_parameter_fills_a_key():
+    runs = []
+
+    @once("g", key="{a}/{b}/{rest}/{c}/{more[d]}")
+    def work(a, /, b=2, *rest, c=3, **more):
+        runs.append(a)
+
+    @once("g", key="<{order}>")
+    def plain(order, *, cents):
+        runs.append(order)
+
+    for mistake in lambda: plain("A"), lambda: plain("A", 1), lambda: plain("A", cents=1, tip=2):
+        with pytest.raises(TypeError, match="plain"):
+            mistake()
+    plain("A", cents=1), plain(cents=2, order="A")
+    work(1, d=4), work(1, b=2, c=3, d=4), work(1, 2, 0, d=4), work(1, c=0, d=4)
+    assert runs == ["A", 1, 1, 1]
+    for key in "<A>", "1/2/()/3/4":
+        with pytest.raises(AlreadyDone), Guard("g").claim(key):
+            pytest.fail("ran")
+
+
 def test_no_effect_of_inner_work_frees_only_the_inner_key():
     charges = []
 

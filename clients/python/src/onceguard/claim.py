@@ -3,8 +3,10 @@ import asyncio
 import inspect
 import json
 import os
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
 from . import uncommitted
@@ -13,27 +15,35 @@ from .claiming import Claimer, Request, run_blocking
 from .connection import default_client
 from .errors import AlreadyDone, KeyReused
 from .outcome import Outcome
-from .responses import Injected
-from .results import Results, result_of
+from .responses import INJECTING, NEVER_4XX
+from .results import Results
 from .table import Table
-from .work import Step, Steps, enter, frameworks
+from .work import Step, Steps, Work, enter, frameworks, leave
 
 if TYPE_CHECKING:
     from .guard import Guard
 
 
 class Claim:
-    """`function` is the guarded one, if there is one, and `kind` its return annotation."""
+    """`function` is the guarded one, if there is one.
+
+    Most calls are granted at once and simply return. Python's own time counts there, so a Claimer
+    and an Outcome are made only for the calls that need more.
+    """
 
     _advice_on_coroutine = "put @once directly on the async function"
+    _loop: asyncio.AbstractEventLoop | None = None
+    _table: Table | None = None
+    _is_row_certain = False
     _transaction: Any = None
+    _outcome: Outcome | None = None
+    _owners: tuple[Hashable, ...] = ()
 
-    def __init__(self, guard: "Guard", request: Request, function: Any = None, kind: Any = Any,
+    def __init__(self, guard: "Guard", request: Request, results: Results, function: Any = None,
                  arguments: Sequence[object] = ()) -> None:
-        self._guard, self._request, self._kind = guard, request, kind
-        self._function, self._arguments = function, arguments
-        self._session = (guard.client or default_client())._session()
-        self._results = Results(guard.codec, kind, Injected(arguments))
+        self._guard, self._request, self._function = guard, request, function
+        self._arguments, self._session = arguments, (guard.client or default_client())._session()
+        self._results = results.of_call(arguments) if INJECTING in sys.modules else results
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Runs the function, or returns the result of the call that did."""
@@ -44,7 +54,7 @@ class Claim:
             return self._replay(done)
         try:
             attempt.result = self._function(*args, **kwargs)
-            if inspect.iscoroutine(attempt.result):
+            if type(attempt.result) is CoroutineType:
                 attempt.result.close()
                 attempt.release()
                 raise TypeError(self._advice_on_coroutine)
@@ -69,23 +79,28 @@ class Claim:
         return attempt.result
 
     def __enter__(self) -> Attempt:
-        claimer = self._prepare(None)
-        attempts = run_blocking(claimer.claim())
+        session, request, answer = self._session, self._request, None
+        if self._prepare():
+            answer = session.claim(request.body, request.wait)
+        self._attempts = ([answer] if isinstance(answer, Attempt) and session.is_fresh(answer)
+                          else run_blocking(self._claimer().claim(answer)))
         try:
-            if transaction := self._open(claimer, attempts):
+            if transaction := self._open():
                 transaction.__enter__()
                 self._transaction = transaction
         except BaseException:
-            run_blocking(claimer.give_back(attempts))
+            session.end(self._attempts, "not-started")
             raise
-        enter(self._outcome.work)
-        return attempts[0]
+        enter(self._work)
+        return self._work.attempt
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         # A child that was forked inside the block does not own the claim.
         if self._session.pid != os.getpid():
             return
-        outcome = self._outcome
+        if error is None and self._has_simply_returned():
+            return self._session.end(self._attempts, "complete", self._work.result)
+        outcome = self._new_outcome()
         try:
             try:
                 outcome.judge(error, self._function, self._arguments)
@@ -104,25 +119,31 @@ class Claim:
                 outcome.settle_soon()
 
     async def __aenter__(self) -> Attempt:
-        claimer = self._prepare(asyncio.get_running_loop())
-        attempts = await claimer.claim()
+        session, request, answer = self._session, self._request, None
+        self._loop = asyncio.get_running_loop()
+        if self._prepare():
+            answer = await session.claim_async(request.body, request.wait)
+        self._attempts = ([answer] if isinstance(answer, Attempt) and session.is_fresh(answer)
+                          else await self._claimer().claim(answer))
         try:
-            if transaction := self._open(claimer, attempts):
+            if transaction := self._open():
                 self._transaction = AsyncExitStack()
                 if isinstance(transaction, AbstractAsyncContextManager):
                     await self._transaction.enter_async_context(transaction)
                 else:
                     self._transaction.enter_context(transaction)
         except BaseException:
-            await claimer.give_back(attempts)
+            await session.end_async(self._attempts, "not-started")
             raise
-        enter(self._outcome.work)
-        return attempts[0]
+        enter(self._work)
+        return self._work.attempt
 
     async def __aexit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         if self._session.pid != os.getpid():
             return
-        outcome = self._outcome
+        if error is None and self._has_simply_returned():
+            return await self._session.end_async(self._attempts, "complete", self._work.result)
+        outcome = self._new_outcome()
         try:
             try:
                 outcome.judge(error, self._function, self._arguments)
@@ -141,41 +162,71 @@ class Claim:
                 outcome.settle_soon()
 
     def _replay(self, done: AlreadyDone) -> Any:
-        return result_of(done, self._kind)
+        return self._results.returned_for(done)
 
-    def _prepare(self, loop: asyncio.AbstractEventLoop | None) -> Claimer:
-        rule: Any = self._guard.on_unknown
-        table: Table | None = None
-        callback: Callable[..., Any] | None = None
-        if not isinstance(rule, str):
-            table, callback = (rule, None) if isinstance(rule, Table) else (None, rule)
-        if table and table._is_async and not loop:
-            raise TypeError(f"this {type(table).__name__} needs an async function or block")
+    def _prepare(self) -> bool:
+        """Says whether the claim can be sent as it is, with nothing to do before it."""
+        if not isinstance(rule := self._guard.on_unknown, str) and isinstance(rule, Table):
+            if rule._is_async and not self._loop:
+                raise TypeError(f"this {type(rule).__name__} needs an async function or block")
+            self._table, self._is_row_certain = rule, self._guard.transaction or rule._is_ambient
         self._frameworks = frameworks()
-        self._name: tuple[Any, ...] = (self._session, self._request.name)
-        for framework in self._frameworks:
-            self._name += (framework.owners_among(self._arguments),)
+        if self._frameworks:
+            self._replay_uncommitted()
+        return not (self._request.former_key or self._session.settling)
+
+    def _replay_uncommitted(self) -> None:
+        self._owners = tuple(one.owners_among(self._arguments) for one in self._frameworks)
         if first := uncommitted.find(self._name):
             fingerprints = {first.fingerprint, self._request.body.get("fingerprint")} - {None}
             if len(fingerprints) > 1:
                 raise KeyReused("This key was used with another fingerprint.", first.record_id)
             raise self._results.replay(
                 first.record_id, {"result": json.loads(first.result)} if first.result else {})
-        is_row_certain = table is not None and (self._guard.transaction or table._is_ambient)
-        return Claimer(self._session, self._request, self._results, table, is_row_certain,
-                       callback, loop)
 
-    def _open(self, claimer: Claimer, attempts: list[Attempt]) -> Any:
+    def _open(self) -> Any:
         """Returns the context manager of the work's own transaction, if it has one."""
-        self._outcome = Outcome(self._guard, claimer, attempts, self._name)
-        work = self._outcome.work
-        work.attempt._on_lost = self._guard.on_lost
-        if self._guard.steps:
-            work.steps = Steps(self._guard, self._request.body)
-        elif name := self._request.body.get("step"):
-            work.step = Step(name, work.attempt._field("step_key"))
+        guard, body, attempt = self._guard, self._request.body, self._attempts[0]
+        attempt._on_lost = guard.on_lost
+        work = self._work = Work(attempt, self._table, self._is_row_certain)
+        if guard.steps:
+            work.steps = Steps(guard, body)
+        elif "step" in body:
+            work.step = Step(body["step"], attempt._field("step_key"))
         for framework in self._frameworks:
             framework.before_work(work)
-        if claimer.table and claimer.is_row_certain:
-            return claimer.table._around(work, self._guard.transaction)
+        if self._table and self._is_row_certain:
+            return self._table._around(work, guard.transaction)
         return None
+
+    def _has_simply_returned(self) -> bool:
+        """If no transaction or 4xx can have a say, this leaves the work, ready to be completed."""
+        work, attempt = self._work, self._work.attempt
+        if (self._table or work.recorded_on is not None or attempt._ending or frameworks()
+                or self._results.injected.response is not None
+                or type(attempt.result) not in NEVER_4XX):
+            return False
+        work.ending = "complete"
+        leave(work)
+        try:
+            work.result = self._results.write(attempt.result, attempt.record_id)
+        except BaseException:
+            # A signal's handler raised. The work is done all the same.
+            self._session.end(self._attempts, "complete")
+            raise
+        return True
+
+    @property
+    def _name(self) -> Hashable:
+        return self._session, self._request.name, self._owners
+
+    def _claimer(self) -> Claimer:
+        rule: Any = self._guard.on_unknown
+        callback = None if self._table or isinstance(rule, str) else rule
+        return Claimer(self._session, self._request, self._results, self._table,
+                       self._is_row_certain, callback, self._loop)
+
+    def _new_outcome(self) -> Outcome:
+        self._outcome = Outcome(self._guard, self._claimer(), self._attempts, self._work,
+                                self._name)
+        return self._outcome

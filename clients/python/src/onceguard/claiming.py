@@ -56,18 +56,20 @@ class Claimer:
     callback: Callback | None
     loop: asyncio.AbstractEventLoop | None
 
-    async def claim(self) -> list[Attempt]:
-        """Returns the grants, whose leases are being kept. The first is the work's own."""
+    async def claim(self, answer: Attempt | Reply | None) -> list[Attempt]:
+        """Returns the grants, whose leases are being kept. The first is the work's own. `answer` is
+        that to the first claim, if the caller has sent it."""
         session, body, former = self.session, self.request.body, self.request.former_key
-        if session.settling and (ending := session.settling.get(self.request.name)):
+        if not answer and (ending := session.settling.get(self.request.name)):
             await self._block(wait, [ending], session.timeout)
         for _ in range(MOST_GRANTS):
             attempts: list[Attempt] = []
             try:
                 for one in (body | {"key": former}, body) if former else (body,):
-                    answer = await self._send(one)
+                    answer = answer or await self._send(one)
                     attempts.insert(0, answer if isinstance(answer, Attempt)
                                     else await self._get_past(answer, one))
+                    answer = None
             except BaseException:
                 await self.give_back(attempts)
                 raise

@@ -9,7 +9,7 @@ from . import keys
 from .claim import Claim
 from .guard import Guard
 from .keys import Key, Spelling, Template
-from .results import return_type
+from .results import Results, return_type
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -40,15 +40,19 @@ def once(guard: str | Guard, *, key: str | Callable[..., Key], fingerprint: Sour
         key_of = _speller(key, function, is_key=True)
         fingerprint_of = _speller(fingerprint, function, is_key=False) if fingerprint else None
         labels_of = {name: _reader(source, function) for name, source in (labels or {}).items()}
-        # At the first call, when the names in the annotation have been defined.
-        kind = functools.cache(functools.partial(return_type, function))
+        results: Results | None = None
 
         def claim(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Claim:
+            nonlocal results
+            # At the first call, when the names in the annotation have been defined.
+            results = results or Results(terms.codec, return_type(function))
             request = terms._request(
                 key_of(args, kwargs), fingerprint_of(args, kwargs) if fingerprint_of else None,
-                {name: str(read(*args, **kwargs)) for name, read in labels_of.items()}
-                if labels_of else None)
-            return Claim(terms, request, function, kind(), (*args, *kwargs.values()))
+                labels_for(args, kwargs) if labels_of else None)
+            return Claim(terms, request, results, function, (*args, *kwargs.values()))
+
+        def labels_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, str]:
+            return {name: str(read(*args, **kwargs)) for name, read in labels_of.items()}
 
         def blocking(*args: P.args, **kwargs: P.kwargs) -> Any:
             return claim(args, kwargs).call(args, kwargs)
@@ -73,6 +77,6 @@ def _reader(source: Source, function: Callable[..., Any]) -> Callable[..., Any]:
 def _speller(source: Source, function: Callable[..., Any],
              is_key: bool) -> Callable[[tuple[Any, ...], dict[str, Any]], Spelling]:
     if isinstance(source, str):
-        return functools.partial(Template(source, function).spell, is_key=is_key)
+        return Template(source, function, is_key).spell
     read, spell = source, keys.of_key if is_key else keys.of_fingerprint
     return lambda args, kwargs: spell(read(*args, **kwargs))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from . import keys
 from .asking import Callback
@@ -15,6 +15,7 @@ from .claiming import Request
 from .codec import Codec
 from .connection import Client
 from .keys import Key, Spelling
+from .results import Results
 from .session import Body
 from .table import Table
 from .work import frameworks
@@ -78,7 +79,8 @@ class Guard:
               labels: Mapping[str, str] | None = None) -> Claim:
         """For `with` or `async with`. It raises a Refused unless the block may run."""
         spelled = None if fingerprint is None else keys.of_fingerprint(fingerprint)
-        return Claim(self, self._request(keys.of_key(key), spelled, labels))
+        request = self._request(keys.of_key(key), spelled, labels)
+        return Claim(self, request, Results(self.codec, Any))
 
     @functools.cached_property
     def _terms(self) -> Body:
@@ -102,17 +104,16 @@ class Guard:
 
     def _request(self, key: Spelling, fingerprint: Spelling | None,
                  labels: Mapping[str, str] | None) -> Request:
-        body = self._terms | {"key": key.text}
-        request = Request(body, self._wait)
-        if fingerprint or key.split:
+        body, (text, former, split) = self._terms.copy(), key
+        body["key"], request = text, Request(body, self._wait)
+        if former != text and len(former.encode()) <= LONGEST_KEY:
+            request.former_key = former
+        if fingerprint or split:
+            text, former, its_split = fingerprint or ("", "", "")
             # "a/b" and "c" fill "{x}/{y}" as "a" and "b/c" do. The second of them is refused.
-            text = fingerprint.text if fingerprint else ""
-            splits = key.split, fingerprint.split if fingerprint else ""
-            body["fingerprint"] = "\n".join([text, *splits]) if any(splits) else text
+            body["fingerprint"] = f"{text}\n{split}\n{its_split}" if split or its_split else text
+            if fingerprint and former != body["fingerprint"]:
+                request.former_fingerprint = former
         if labels:
             body["labels"] = dict(labels)
-        if key.former != key.text and len(key.former.encode()) <= LONGEST_KEY:
-            request.former_key = key.former
-        if fingerprint and fingerprint.former != body["fingerprint"]:
-            request.former_fingerprint = fingerprint.former
         return request

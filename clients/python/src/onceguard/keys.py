@@ -4,44 +4,36 @@ Release 0.1 took whatever `format` gave. Where that is another text, records may
 it is kept beside the canonical one.
 """
 import dataclasses
-import functools
 import inspect
 import re
 import string
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from .structure import fields_of, is_model
 
 Key = str | int | UUID
+Spelling = tuple[str, str, str]
+"""The text; the text that release 0.1 gave; and the lengths of a template's fields, if other values
+could fill it to the same text."""
 CONTAINERS = (list, tuple, set, frozenset, Mapping)
 # A number with more zeros than this is spelled with an exponent.
 MOST_ZEROS = 255
 
 
-@dataclass(slots=True)
-class Spelling:
-    text: str
-    former: str
-    """The text that release 0.1 gave."""
-    split: str = ""
-    """The lengths of a template's fields, if other values could fill it to the same text."""
-
-
 def of_key(value: object) -> Spelling:
     if not isinstance(value, (str, int, UUID)):
         raise TypeError(f"a key must be a str, int or UUID, not {type(value).__name__}")
-    return Spelling(_spell(value, is_key=True), str(value))
+    return _spell(value, is_key=True), str(value), ""
 
 
 def of_fingerprint(value: object) -> Spelling:
-    return Spelling(_spell(value, is_key=False), str(value))
+    return _spell(value, is_key=False), str(value), ""
 
 
 class Template:
@@ -49,8 +41,9 @@ class Template:
 
     _formatter = string.Formatter()
 
-    def __init__(self, template: str, function: Callable[..., Any]) -> None:
-        self._template, self._signature = template, inspect.signature(function)
+    def __init__(self, template: str, function: Callable[..., Any], is_key: bool = False) -> None:
+        self._template, self._is_key, self._bind = template, is_key, _binder(function)
+        parameters = inspect.signature(function).parameters
         self._fields: list[tuple[str, str, Any]] = []
         # One before each field, and one after the last.
         self._literals = [""]
@@ -58,38 +51,42 @@ class Template:
             self._literals[-1] += literal
             if field is None:
                 continue
-            if re.split(r"[.\[]", field)[0] not in self._signature.parameters:
+            if re.split(r"[.\[]", field)[0] not in parameters:
                 raise TypeError(f"{{{field}}} names no parameter of {function.__qualname__}")
             self._fields.append((field, spec or "", conversion))
             self._literals.append("")
         self._fill = "{}".join(literal.replace("{", "{{").replace("}", "}}")
                                for literal in self._literals).format
-        self._bind = _binder(self._signature)
+        # Most templates are one parameter as it is, and those need none of the formatter's work.
+        self._only_field = next((name for name in parameters
+                                 if self._fields == [(name, "", None)]), None)
 
     def format(self, /, *args: Any, **kwargs: Any) -> str:
-        return self._formatter.vformat(self._template, (), self._bind(args, kwargs))
+        return self._formatter.vformat(self._template, (), self._bind(*args, **kwargs))
 
-    def spell(self, args: tuple[Any, ...], kwargs: dict[str, Any], is_key: bool) -> Spelling:
-        arguments, texts, formers = self._bind(args, kwargs), [], []
+    def spell(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelling:
+        arguments = self._bind(*args, **kwargs)
+        if self._only_field and type(value := arguments[self._only_field]) in (str, int):
+            text = f"{self._literals[0]}{value}{self._literals[1]}"
+            return text, text, ""
+        texts, formers = [], []
         for field, spec, conversion in self._fields:
-            value = (arguments[field] if field in arguments
-                     else self._formatter.get_field(field, (), arguments)[0])
+            value = self._formatter.get_field(field, (), arguments)[0]
             if type(value) in (str, int) and not (spec or conversion):
-                texts.append(text := str(value))
-                formers.append(text)
+                texts.append(str(value))
+                formers.append(texts[-1])
                 continue
             former = format(self._formatter.convert_field(value, conversion),
                             spec and self._formatter.vformat(spec, (), arguments))
             try:
-                texts.append(_field_text(value, former, bool(spec or conversion), is_key))
+                texts.append(_field_text(value, former, bool(spec or conversion), self._is_key))
             except TypeError as error:
                 raise TypeError(f"{{{field}}}: {error}") from None
             formers.append(former)
         text = self._fill(*texts)
-        spelling = Spelling(text, text if formers == texts else self._fill(*formers))
-        if len(texts) > 1 and self._is_ambiguous(text):
-            spelling.split = ",".join(str(len(part)) for part in texts)
-        return spelling
+        is_ambiguous = len(texts) > 1 and self._is_ambiguous(text)
+        split = ",".join(str(len(part)) for part in texts) if is_ambiguous else ""
+        return text, self._fill(*formers), split
 
     def _is_ambiguous(self, text: str) -> bool:
         """Whether cutting at the separators from the left and from the right gives other fields."""
@@ -104,30 +101,19 @@ class Template:
         return lefts != rights[::-1]
 
 
-def _binder(signature: inspect.Signature) -> Callable[..., Mapping[str, Any]]:
-    """It names a call's arguments. Wrong ones raise TypeError, before any key is claimed."""
-    def bind(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
-        bound = signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        return bound.arguments
-
-    names = list(signature.parameters)
-    if any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
-           for one in signature.parameters.values()):
-        return bind
-
-    # `bind` is slow, and all calls of one shape are as valid, and take the same defaults.
-    @functools.lru_cache(64)
-    def defaults(count: int, *keywords: str) -> Mapping[str, Any]:
-        return bind((None,) * count, dict.fromkeys(keywords))
-
-    def bind_by_shape(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
-        arguments = {**defaults(len(args), *kwargs), **kwargs}
-        if args:
-            arguments.update(zip(names, args))
-        return arguments
-
-    return bind_by_shape
+def _binder(function: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
+    """A function with the same parameters, which returns its arguments by name. Wrong ones raise
+    TypeError, before any key is claimed. Signature.bind would take as long as the whole claim."""
+    parameters = inspect.signature(function).parameters.values()
+    bare = inspect.Signature([inspect.Parameter(one.name, one.kind) for one in parameters])
+    by_name = ", ".join(f"{one.name!r}: {one.name}" for one in parameters)
+    # This text has only the parameters' names, which inspect knows to be identifiers.
+    bind: Any = eval(f"lambda {str(bare)[1:-1]}: {{{by_name}}}", {})
+    optional = [one for one in parameters if one.default is not one.empty]
+    bind.__defaults__ = tuple(one.default for one in optional if one.kind != one.KEYWORD_ONLY)
+    bind.__kwdefaults__ = {one.name: one.default for one in optional}
+    bind.__qualname__ = getattr(function, "__qualname__", "work")
+    return cast(Callable[..., dict[str, Any]], bind)
 
 
 def _field_text(value: Any, formatted: str, is_chosen: bool, is_key: bool) -> str:

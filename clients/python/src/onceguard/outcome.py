@@ -29,11 +29,11 @@ class Outcome:
     _must_settle = False
     _awaited: Sequence[Transaction] = ()
 
-    def __init__(self, guard: "Guard", claimer: Claimer, attempts: list[Attempt],
+    def __init__(self, guard: "Guard", claimer: Claimer, attempts: list[Attempt], work: Work,
                  name: Hashable) -> None:
         self._guard, self._claimer, self._attempts, self._name = guard, claimer, attempts, name
         self._session, self._request = claimer.session, claimer.request
-        self.work = Work(attempts[0], claimer.table, claimer.is_row_certain)
+        self.work = work
 
     def judge(self, error: BaseException | None, function: Any,
               arguments: Sequence[object]) -> None:
@@ -62,7 +62,7 @@ class Outcome:
         if work.steps and (work.ending == "release" or work.is_4xx) and (
                 work.steps.with_effect or attempt.number > 1):
             work.ending, work.is_4xx, self._cause = "abandon", False, "some steps are done"
-        outer = leave()
+        outer = leave(work)
         if error is not None:
             if work.ending == "abandon":
                 vars(error)[HELD_A_KEY] = True

@@ -25,6 +25,8 @@ ALWAYS_4XX = [
     ("django.core.exceptions", "PermissionDenied"),
     ("django.core.exceptions", "SuspiciousOperation"),
 ]
+INJECTING = "starlette.responses"
+"""Without this module, no call has an Injected response."""
 NEVER_4XX = {type(None), bool, int, float, str, bytes, list, dict}
 STARLETTE = ("starlette.responses", "fastapi.responses")
 DJANGO = ("django.http.response",)
@@ -45,8 +47,6 @@ def is_4xx(ending: Any) -> bool:
 
 
 def returns_4xx(result: Any, function: Any, injected: "Injected") -> bool:
-    if injected.response is None and type(result) in NEVER_4XX:
-        return False
     # FastAPI sends a response that is returned as it is.
     if injected.changes() and not _is_a(result, "starlette.responses", "Response"):
         return is_4xx(injected.response)
@@ -67,14 +67,11 @@ class Injected:
     """The `response: Response` parameter on which a FastAPI route sets its status and headers."""
 
     def __init__(self, arguments: Iterable[object]) -> None:
-        self.response: Any = None
-        kind = getattr(sys.modules.get("starlette.responses"), "Response", None)
-        for one in arguments if kind else ():
-            if isinstance(one, kind or ()):
-                self.response = one
-                self._status = self.response.status_code
-                self._headers = list(self.response.raw_headers)
-                break
+        self.response: Any = next(
+            (one for one in arguments if _is_a(one, INJECTING, "Response")), None)
+        if self.response is not None:
+            self._status = self.response.status_code
+            self._headers = list(self.response.raw_headers)
 
     def changes(self) -> dict[str, Any] | None:
         """What the work has set. Dependencies set theirs again for a duplicate."""

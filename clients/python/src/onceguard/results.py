@@ -6,7 +6,7 @@ object with the member MARK, beside those of the plain form for readers that kno
 import inspect
 import json
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -28,16 +28,22 @@ class Unresolved:
 
 
 class Results:
-    """The results of one call. `kind` is its function's return annotation."""
+    """The results of one function. `kind` is its return annotation."""
 
-    def __init__(self, codec: Codec, kind: Any, injected: Injected) -> None:
+    def __init__(self, codec: Codec, kind: Any, injected: Injected = Injected(())) -> None:
         self._codec, self._kind, self.injected = codec, kind, injected
+        self._trusts_json = type(codec) is Codec and injected.response is None
+
+    def of_call(self, arguments: Sequence[object]) -> "Results":
+        return Results(self._codec, self._kind, Injected(arguments))
 
     def write(self, value: Any, record_id: str) -> bytes | None:
         """Returns JSON, or None. The work is done even if its result cannot be kept."""
         try:
-            forms = [value] if self._is_its_own_form(value) else self._stored_forms(value)
-            for form in forms:
+            # Plain JSON of the declared type is sure to read back, so there is no need to try.
+            is_plain = self._trusts_json and (self._kind is Any or self._kind is type(value)) and (
+                is_json(value) and not (type(value) is dict and MARK in value))
+            for form in (value,) if is_plain else self._stored_forms(value):
                 if len(text := to_json(form)) <= LARGEST_RESULT:
                     return text
             raise Misfit("result is over 1 MiB")
@@ -57,11 +63,11 @@ class Results:
                 _log_loss(record_id, error)
         return ResultNotKept("The work is done, but its result was not kept.", record_id)
 
-    def _is_its_own_form(self, value: Any) -> bool:
-        """Whether it is sure to read back as it is, so that there is no need to try."""
-        return (type(self._codec) is Codec and self.injected.response is None
-                and (self._kind is Any or self._kind is type(value))
-                and is_json(value) and not _is_marked(value))
+    def returned_for(self, done: AlreadyDone) -> Any:
+        """What a duplicate returns. A function that returns nothing needs no stored result."""
+        if isinstance(done, ResultNotKept) and self._kind is not type(None):  # noqa: E721
+            raise done
+        return done.result
 
     def _stored_forms(self, value: Any) -> list[Any]:
         """The best comes first."""
@@ -104,13 +110,6 @@ def return_type(function: Callable[..., Any]) -> Any:
         return typing.get_type_hints(stand_in, names)["return"]
     except (NameError, AttributeError, TypeError, SyntaxError):
         return Unresolved
-
-
-def result_of(done: AlreadyDone, kind: Any) -> Any:
-    """What a duplicate returns. A function that returns nothing needs no stored result."""
-    if isinstance(done, ResultNotKept) and kind is not type(None):  # noqa: E721
-        raise done
-    return done.result
 
 
 def fits(result: Any) -> bool:

@@ -9,7 +9,7 @@ from .claim import Claim
 from .claiming import Request
 from .errors import AlreadyDone, ResultNotKept, StepResultNotKept
 from .guard import OnUnknown
-from .results import return_type
+from .results import Results, return_type
 from .work import Step, running
 
 R = TypeVar("R")
@@ -58,7 +58,7 @@ class StepClaim(Claim):
 
     @property
     def had_no_effect(self) -> bool:
-        return hasattr(self, "_outcome") and self._outcome.is_freed
+        return self._outcome is not None and self._outcome.is_freed
 
     def _replay(self, done: AlreadyDone) -> Any:
         try:
@@ -86,7 +86,7 @@ def _next_step(name: str, work: Callable[[], Any], on_unknown: OnUnknown,
     shared = {field: steps.body[field] for field in ("key", "fingerprint", "labels")
               if field in steps.body}
     request = Request(guard._terms | shared | {"step": name}, guard._wait)
-    claim = StepClaim(guard, request, work, return_type(work))
+    claim = StepClaim(guard, request, Results(guard.codec, return_type(work)), work)
     # Not the claim, which would keep the work's database session from being dropped.
     use = object()
     if steps.in_use.setdefault(name, use) is not use:

@@ -49,7 +49,7 @@ def is_json(value: Any) -> bool:
     kind = type(value)
     if kind is dict:
         for name, item in value.items():
-            if type(name) is not str or not is_json(item):
+            if type(name) is not str or not (type(item) is str or is_json(item)):
                 return False
         return True
     if kind is list:

@@ -114,18 +114,17 @@ _running: ContextVar[tuple[Work, ...]] = ContextVar("onceguard work", default=()
 def running() -> tuple[Work, ...]:
     """From the outermost to the innermost."""
     # A block may end in another context than it began in, so ended work is only marked.
-    works = _running.get()
-    return works and tuple([work for work in works if work.ending is None])
+    return tuple(work for work in _running.get() if work.ending is None)
 
 
 def enter(work: Work) -> None:
-    _running.set((*running(), work))
+    _running.set((*running(), work) if _running.get() else (work,))
 
 
-def leave() -> tuple[Work, ...]:
-    """Returns the work that goes on."""
-    _running.set(works := running())
-    return works
+def leave(work: Work) -> tuple[Work, ...]:
+    """For work that has its ending. Returns the work that goes on."""
+    _running.set(others := () if _running.get() == (work,) else running())
+    return others
 
 
 def current_attempt() -> Attempt:
