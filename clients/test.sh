@@ -168,7 +168,7 @@ kills)
   need_packages test-clients
   install_python
   install_node
-  install_java
+  install_java -DskipTests
   maven -f "$work/tests/java" package -DskipTests
   PYTHONPATH=tests/e2e "$python" tests/e2e/clients/kills.py "${@:2}"
   ;;

@@ -25,6 +25,8 @@ import sys
 import tempfile
 import time
 from collections import Counter, deque
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -212,20 +214,25 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     trials = list(itertools.product(options.languages, ("sqlite", "redis")))
-    columns, total = ("kills", "orders", "charges", "held"), Counter()
+
+    def run(number):
+        language, store = trials[number]
+        with tempfile.TemporaryDirectory() as folder, closing(Rig(Path(folder), store)) as rig:
+            share = len(range(number, options.kills, len(trials)))
+            return Trial(rig, language, f"{options.seed}/{number}").run(share)
+
+    def show(language, store, counts):
+        numbers = (str(counts[name]) for name in ("kills", "orders", "charges", "held"))
+        print("|", " | ".join([language, store, *numbers]), "|", flush=True)
+
     print("| language | store | kills | orders | charges | held for an operator, under `hold` |")
     print("|---|---|--:|--:|--:|--:|")
-    for number, (language, store) in enumerate(trials):
-        with tempfile.TemporaryDirectory() as folder:
-            rig = Rig(Path(folder), store)
-            try:
-                counts = Trial(rig, language, f"{options.seed}/{number}").run(
-                    len(range(number, options.kills, len(trials))))
-            finally:
-                rig.close()
-        total += counts
-        print("", language, store, *(counts[name] for name in columns), "", sep=" | ", flush=True)
-    print("", "all", "", *(total[name] for name in columns), "", sep=" | ")
+    total = Counter()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for trial, counts in zip(trials, pool.map(run, range(len(trials)))):
+            show(*trial, counts)
+            total += counts
+    show("all", "", total)
 
 
 if __name__ == "__main__":

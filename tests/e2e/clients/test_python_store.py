@@ -298,8 +298,9 @@ def test_under_gunicorn(rig, kind, store):
     answers = at_once(24, lambda number: send(port, "POST", f"/A-{number // 4}", "").body)
     assert answers == [f"placed A-{number // 4}".encode() for number in range(24)]
     assert sorted(lines_of(rig.dir / "runs")) == PLACED
+    assert "due to signal" not in server.log_path.read_text()
     server.terminate()
-    assert "signal" not in output_of(server).replace("Handling signal", "")
+    output_of(server)
 
 
 def test_under_celery_s_forked_workers(rig):

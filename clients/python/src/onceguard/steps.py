@@ -3,7 +3,7 @@ import dataclasses
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar
 
 from .claim import Claim
 from .claiming import Request
@@ -28,21 +28,12 @@ def step(name: str, work: Callable[[], R], *, on_unknown: OnUnknown = "hold",
         return result
 
 
-@overload
 async def async_step(name: str, work: Callable[[], Awaitable[R]], *,
-                     on_unknown: OnUnknown = "hold", transaction: bool = False) -> R: ...
-
-
-@overload
-async def async_step(name: str, work: Callable[[], R], *, on_unknown: OnUnknown = "hold",
-                     transaction: bool = False) -> R: ...
-
-
-async def async_step(name: str, work: Callable[[], Any], *, on_unknown: OnUnknown = "hold",
-                     transaction: bool = False) -> Any:
-    """`step` for asyncio. If `work` returns something awaitable, that is the step's work."""
+                     on_unknown: OnUnknown = "hold", transaction: bool = False) -> R:
+    """`step` for asyncio."""
     with _next_step(name, work, on_unknown, transaction) as claim:
-        return await claim.call_async((), {})
+        result: R = await claim.call_async((), {})
+        return result
 
 
 def current_step() -> Step:
