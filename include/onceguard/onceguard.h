@@ -78,8 +78,8 @@ const char* onceguard_version(void);
  * is no such error: the store connects when it can. */
 onceguard_answer* onceguard_open(const char* url, const char* options, onceguard_store** store);
 
-/* Asks the store, and blocks for that. The status is ONCEGUARD_OK if it answers and can keep records
- * for `window_ms`, ONCEGUARD_FAILED if it says that it may forget them, and otherwise
+/* Asks the store, and blocks for that. The status is ONCEGUARD_OK if it answers and can keep
+ * records for `window_ms`, ONCEGUARD_FAILED if it says that it may forget them, and otherwise
  * ONCEGUARD_STORE_UNAVAILABLE. */
 onceguard_answer* onceguard_check(onceguard_store* store, int64_t window_ms);
 

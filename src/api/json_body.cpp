@@ -1,9 +1,10 @@
 #include "api/json_body.hpp"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
-#include <boost/json/stream_parser.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 
@@ -12,32 +13,49 @@ namespace {
 
 namespace json = boost::json;
 
-json::parse_options parse_options() {
+// Empty if the text is JSON.
+boost::system::error_code check_json(std::string_view text) {
   json::parse_options options;
   options.max_depth = 128;
-  return options;
-}
-
-json::value parse(std::string_view text, boost::system::error_code& error) {
-  return json::parse(text, error, {}, parse_options());
+  std::array<unsigned char, 2048> room;
+  json::monotonic_resource memory{room.data(), room.size()};
+  boost::system::error_code error;
+  json::parse(text, error, &memory, options);
+  return error;
 }
 
 // The text of each value directly inside a valid array or object; an object's names count as
 // values.
 std::vector<std::string_view> pieces_of(std::string_view container) {
   std::vector<std::string_view> pieces;
-  std::string_view rest = trim_lines(container.substr(1));
-  while (rest.size() > 1) {
-    json::stream_parser parser{{}, parse_options()};
-    const std::size_t size = parser.write_some(rest.data(), rest.size());
-    pieces.push_back(trim_lines(rest.substr(0, size)));
-    rest = trim_lines(rest.substr(size)).substr(1);
+  std::size_t start = 1;
+  const auto end_piece = [&](std::size_t end) {
+    const std::string_view piece = trim_lines(container.substr(start, end - start));
+    if (!piece.empty()) pieces.push_back(piece);
+    start = end + 1;
+  };
+  for (std::size_t at = 1, depth = 0; at + 1 < container.size(); ++at) {
+    const char c = container[at];
+    if (c == '"') {
+      while (container[++at] != '"') at += container[at] == '\\' ? 1 : 0;
+    } else if (c == '[' || c == '{') {
+      ++depth;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if (depth == 0 && (c == ',' || c == ':')) {
+      end_piece(at);
+    }
   }
+  end_piece(container.size() - 1);
   return pieces;
 }
 
 std::string text_of(std::string_view field, std::string_view value) {
-  if (value.starts_with('"')) return std::string{json::parse(value).get_string()};
+  if (value.starts_with('"')) {
+    if (value.find('\\') != std::string_view::npos)
+      return std::string{json::parse(value).get_string()};
+    return std::string{value.substr(1, value.size() - 2)};
+  }
   if (value.find_first_not_of("-0123456789") == std::string_view::npos) return std::string{value};
   throw BadField(field, "must be a string");
 }
@@ -45,22 +63,19 @@ std::string text_of(std::string_view field, std::string_view value) {
 }  // namespace
 
 bool is_json(std::string_view text) {
-  boost::system::error_code error;
-  parse(text, error);
-  return !error;
+  return !check_json(text);
 }
 
 BadField::BadField(std::string_view field, std::string_view cause)
     : std::invalid_argument(concat({field, ": ", cause})), field_(field) {}
 
 JsonBody::JsonBody(std::string_view body, std::string_view name) {
-  body = without_bom(body);
-  boost::system::error_code error;
-  const bool is_object = parse(body, error).is_object();
-  if (error) throw BadField(name, concat({"is not JSON (", error.message(), ")"}));
-  if (!is_object) throw BadField(name, "must be a JSON object");
+  body = trim_lines(without_bom(body));
+  if (const auto error = check_json(body))
+    throw BadField(name, concat({"is not JSON (", error.message(), ")"}));
+  if (!body.starts_with('{')) throw BadField(name, "must be a JSON object");
 
-  const std::vector<std::string_view> pieces = pieces_of(trim_lines(body));
+  const std::vector<std::string_view> pieces = pieces_of(body);
   for (std::size_t at = 0; at < pieces.size(); at += 2) {
     const std::string field = text_of(name, pieces[at]);
     if (!members_.emplace(field, pieces[at + 1]).second) throw BadField(field, "is given twice");

@@ -105,10 +105,10 @@ void Engine::claim(std::string_view request, const CallPtr& call) {
     }
     finish(call);
   };
-  submit(call, [this, claim = std::move(read.request),
-                on_decision = std::move(on_decision)]() mutable {
-    parts_->claims.claim(std::move(claim), std::move(on_decision));
-  });
+  submit(call,
+         [this, claim = std::move(read.request), on_decision = std::move(on_decision)]() mutable {
+           parts_->claims.claim(std::move(claim), std::move(on_decision));
+         });
 }
 
 void Engine::grant(Call& call, const claims_service::Asked& asked, core::Claim claim) {
@@ -177,10 +177,10 @@ void Engine::resolve(std::string id, std::string finding, const CallPtr& call) {
 void Engine::check(Duration window, const CallPtr& call) {
   submit(call, [this, &call = *call] {
     parts_->store.submit({.key = "~probe"}, [this, &call](const core::Reply& reply) {
-      call.answer->set(reply.failed() ? protocol::refusal(*rules_, {},
-                                                          policy::Outcome::store_unavailable,
-                                                          {.error = reply.error})
-                                      : http::Answer{ONCEGUARD_OK});
+      call.answer->set(reply.failed()
+                           ? protocol::refusal(*rules_, {}, policy::Outcome::store_unavailable,
+                                               {.error = reply.error})
+                           : http::Answer{ONCEGUARD_OK});
       finish(call);
     });
   });

@@ -36,14 +36,13 @@ const std::string& id_of(const Asked& asked, const core::Decision& decision) {
 }
 
 std::string grant_json(const Asked& asked, const core::Claim& claim, std::string_view owner) {
-  formats::JsonObject object;
-  object.text("id", asked.id)
-      .text("owner", owner)
-      .number("attempt", claim.attempt())
-      .text("attempt_id", claim.attempt_id())
-      .number("lease_ms", claim.lease()->grant.record.lease.count());
-  if (!asked.step_key.empty()) object.text("step_key", asked.step_key);
-  return object.str();
+  // Every call pays for this, and none of these values needs escaping.
+  std::string json =
+      concat({R"({"id":")", asked.id, R"(","owner":")", owner, R"(","attempt":)",
+              std::to_string(claim.attempt()), R"(,"attempt_id":")", claim.attempt_id(),
+              R"(","lease_ms":)", std::to_string(claim.lease()->grant.record.lease.count())});
+  if (!asked.step_key.empty()) append(json, {R"(,"step_key":")", asked.step_key, "\""});
+  return json += '}';
 }
 
 std::string replay_json(const Asked& asked, const core::Decision& decision) {

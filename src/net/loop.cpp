@@ -53,6 +53,17 @@ void Loop::Impl::on_events(std::uint32_t /*events*/) {
   for (Task& task : inbox->take()) tasks.push_back(std::move(task));
 }
 
+void Loop::Impl::run_ahead(const Loop& loop) {
+  if (Clock::now() >= next_sweep) return;
+  running_loop = &loop;
+  // The second round is for the task with which a store batches its writes.
+  run_tasks();
+  run_tasks();
+  has_seen_all = false;
+  run_stage(sending);
+  running_loop = nullptr;
+}
+
 void Loop::Impl::turn() {
   // Deadlines are compared with the time before the poll. Otherwise, after a pause of this process,
   // a request could time out although its answer arrived in time.

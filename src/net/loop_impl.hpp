@@ -26,6 +26,9 @@ struct Loop::Impl final : Poller::Watcher {
   Impl();
   ~Impl();
 
+  // Runs the waiting tasks and sends what they write, without a poll. It does nothing unless the
+  // last poll is recent, since a connection may have closed meanwhile.
+  void run_ahead(const Loop& loop);
   void turn();
   void run_stage(Stage stage);
   void run_tasks();

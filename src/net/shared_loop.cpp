@@ -74,10 +74,12 @@ void SharedLoop::start_from_afar(const JobPtr& job) {
 
 void SharedLoop::drive(Lock& lock, const Task& first) {
   is_driven_ = true;
+  const bool is_caller = drivers_job_ != nullptr;
   loop_.impl().stopped = false;
   lock.unlock();
   try {
     loop_.impl().tasks.push_back(first);
+    if (is_caller) loop_.impl().run_ahead(loop_);
     loop_.run();
     lock.lock();
   } catch (...) {

@@ -20,7 +20,8 @@ TEST(StepsGolden, IdKeyAndMark) {
 
   ClaimRequest call = claim_of_checkout();
   make_call_with_steps(call);
-  EXPECT_EQ(to_hex(bytes_of(call.ask_scope.value_or(Digest{}))), "b7595e2a863957fc6c225ed540d335dd");
+  EXPECT_EQ(to_hex(bytes_of(call.ask_scope.value_or(Digest{}))),
+            "b7595e2a863957fc6c225ed540d335dd");
 }
 
 TEST(StepTerms, AStepOutlivesItsCallHoweverThatEnds) {

@@ -113,6 +113,17 @@ def test_a_bad_claim_names_its_field(opened, queue, fields, field):
     assert (answer.tag, answer.status, answer.body["field"]) == (5, 400, field)
 
 
+def test_a_request_may_be_spelled_in_any_valid_way(opened):
+    store, key = opened("memory"), '\\",:{[é\\'
+    grant = store.claim(key, labels={"a": "}]", "b": ""}, former_groups=[], on_unknown="ask")
+    store.end(grant, "abandon")
+    body = ("\ufeff \r\n" + json.dumps(
+        {"labels": {}, "on_unknown": "ask", "former_groups": ["x,y"], "key": key, "group": "g"},
+        ensure_ascii=False, indent="\t") + "\n").encode()
+    held = taken(lib.claim(store.handle, body, len(body), None, 0))
+    assert (held.id, held.body["labels"]) == (grant.id, {"a": "}]", "b": ""})
+
+
 def test_only_a_call_with_steps_is_resumed(store):
     store.end(store.claim("new", steps=True), "abandon")
     store.end(store.claim("old"), "abandon")

@@ -37,8 +37,9 @@ std::string run_step(onceguard::Steps& steps, const std::string& name, const std
 
 int main() {
   const char* const url = std::getenv("ONCEGUARD_STORE");
-  const onceguard::Guard guard{
-      onceguard::open_store(url != nullptr ? url : ""), "checkout", {.lease = std::chrono::seconds{1}}};
+  const onceguard::Guard guard{onceguard::open_store(url != nullptr ? url : ""),
+                               "checkout",
+                               {.lease = std::chrono::seconds{1}}};
   for (std::string word, order, mode; std::cin >> word >> order >> mode;) {
     const auto outcome = guard.run_steps(order, [&](onceguard::Steps& steps) {
       std::string results = run_step(steps, "reserve", mode);

@@ -4,10 +4,13 @@
 #include <pthread.h>
 #include <time.h>
 
-/* Before 2.33, these were inline calls of __xstat and its kin. x86-64 has one form of the struct. */
-#define DEFINE_STAT(name, old_name, File)      \
+/* Before 2.33, these were inline calls of __xstat and its kin. x86-64 has one form of the struct.
+ */
+#define DEFINE_STAT(name, old_name, File)             \
   int old_name(int version, File file, void* status); \
-  int name(File file, void* status) { return old_name(1, file, status); }
+  int name(File file, void* status) {                 \
+    return old_name(1, file, status);                 \
+  }
 
 DEFINE_STAT(stat, __xstat, const char*)
 DEFINE_STAT(stat64, __xstat64, const char*)

@@ -45,7 +45,8 @@ inline Finding ask(const AttemptTable& table, Connection& connection, const Ques
 
 // Commits the work together with the attempt's row.
 template <class Work>
-ResultOf<Work> transact_once(const AttemptTable& table, Connection& connection, std::size_t max_result, Attempt& attempt, Work& work) {
+ResultOf<Work> transact_once(const AttemptTable& table, Connection& connection,
+                             std::size_t max_result, Attempt& attempt, Work& work) {
   using onceguard::detail::Phases;
   using T = ResultOf<Work>;
   std::optional<typename Outcome<T>::Value> result;
@@ -108,8 +109,8 @@ class TransactionalGuard {
 
 // Steps::run for a step whose whole effect is one transaction, as in TransactionalGuard::run.
 template <class Work>
-auto run_step(Steps& steps, std::string_view name, const AttemptTable& table, Connection& connection,
-              Work&& work) {
+auto run_step(Steps& steps, std::string_view name, const AttemptTable& table,
+              Connection& connection, Work&& work) {
   const auto ask = [&](const Question& about) { return detail::ask(table, connection, about); };
   const auto in_transaction = [&](Attempt& attempt) {
     return detail::transact_once(table, connection, GuardOptions{}.max_result, attempt, work);

@@ -27,20 +27,23 @@ return written.err and written or false
 constexpr std::string_view swap_source = R"(
 local old = redis.pcall('GET', KEYS[1]) or ''
 if type(old) == 'table' then return {1, old, 0} end
-local left = redis.call('PTTL', KEYS[1])
-if old ~= ARGV[1] and (old ~= '' or ARGV[4] ~= '1') then return {1, old, left} end
+if old ~= ARGV[1] and (old ~= '' or ARGV[4] ~= '1') then
+  return {1, old, redis.call('PTTL', KEYS[1])}
+end
 local written
 if ARGV[2] == '' then
   written = redis.pcall('DEL', KEYS[1])
 else
   written = redis.pcall('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
   if written.err and old ~= '' and written.err:find('OOM', 1, true) then
-    local same = string.format('%d', math.max(left, 1))
+    local same = string.format('%d', math.max(redis.call('PTTL', KEYS[1]), 1))
     redis.pcall('PEXPIRE', KEYS[1], same)
     written = redis.pcall('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
   end
 end
-if type(written) == 'table' and written.err then return {1, written, left} end
+if type(written) == 'table' and written.err then
+  return {1, written, redis.call('PTTL', KEYS[1])}
+end
 return {}
 )";
 
