@@ -20,7 +20,7 @@ PROGRAMS = {
     "main.py": """
 import os, sqlite3, ssl, onceguard
 guard = onceguard.Guard("python", client=onceguard.Client(store=os.environ["STORE"]))
-print(onceguard.once(guard, key="A-1")(lambda: print("ran") or "receipt")())
+print(onceguard.once(guard, key=lambda: "A-1")(lambda: print("ran") or "receipt")())
 """,
     "main.mjs": """
 import { Claims } from "onceguard-client/claims";

@@ -34,7 +34,7 @@ write_notices() {
   local package
   cat tools/native/NOTICES
   for package in libssl-dev libsqlite3-dev libhiredis-dev libpq-dev libmariadb-dev zlib1g-dev \
-    libboost1.81-dev libxxhash-dev libstdc++-12-dev; do
+    libxxhash-dev libstdc++-12-dev; do
     printf '\n==== %s\n\n' "$package"
     cat "/usr/share/doc/$package/copyright"
   done
