@@ -167,8 +167,8 @@ public final class Guard {
 
     /** The callback is null where an attempt table is asked. */
     Guard asking(Asker callback) {
-        return new Guard(client, terms.deepCopy().put("on_unknown", "ask"), wait, errors, listener, callback,
-            stepRunner);
+        ObjectNode changed = terms.deepCopy().put("on_unknown", callback == null ? "ask" : "callback");
+        return new Guard(client, changed, wait, errors, listener, callback, stepRunner);
     }
 
     /** The terms that this call's steps take. The listener counts calls, so it hears nothing of them. */
