@@ -386,11 +386,13 @@ def test_a_type_checker_sees_through_the_decorator_and_steps(tmp_path):
         "from onceguard import async_step, once, step\n"
         "@once('g', key='{key}')\n"
         "async def work(key: str) -> int:\n"
-        "    return step('a', lambda: 1) + await async_step('b', lambda: work(key))\n"
+        "    reveal_type((step('a', lambda: key), await async_step('b', lambda: work(key))))\n"
+        "    return 1\n"
         "reveal_type(work)\n")
     report = subprocess.run([sys.executable, "-m", "mypy", "--strict", "use.py"], cwd=tmp_path,
                             capture_output=True, text=True).stdout
-    assert "(key: str) -> typing.Coroutine[Any, Any, int]" in report.replace("builtins.", "")
+    report = report.replace("builtins.", "")
+    assert "(key: str) -> typing.Coroutine[Any, Any, int]" in report and "[str, int]" in report
     assert "error" not in report
 
 

@@ -15,7 +15,7 @@ from .claiming import Claimer, Request, run_blocking
 from .connection import default_client
 from .errors import AlreadyDone, KeyReused
 from .outcome import Outcome
-from .responses import INJECTING, NEVER_4XX
+from .responses import INJECTING, may_be_4xx
 from .results import Results
 from .table import Table
 from .work import Step, Steps, Work, enter, frameworks, leave
@@ -204,7 +204,7 @@ class Claim:
         work, attempt = self._work, self._work.attempt
         if (self._table or work.recorded_on is not None or attempt._ending or frameworks()
                 or self._results.injected.response is not None
-                or type(attempt.result) not in NEVER_4XX):
+                or may_be_4xx(attempt.result.__class__)):
             return False
         work.ending = "complete"
         leave(work)

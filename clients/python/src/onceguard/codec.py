@@ -1,5 +1,6 @@
 """Turns a result into plain JSON, which any language reads, and back into its declared type."""
 import dataclasses
+import functools
 import json
 import types
 import typing
@@ -15,7 +16,9 @@ from uuid import UUID
 
 from .structure import Misfit, difference, is_model, path_to
 
+SCALARS = (str, int, float, bool)
 _is_trying_member = ContextVar("onceguard union", default=False)
+_hints_of = functools.lru_cache(1024)(typing.get_type_hints)
 
 
 class Codec:
@@ -28,9 +31,9 @@ class Codec:
 
     def decode(self, value: Any, kind: Any) -> Any:
         """`kind` is the function's return annotation. It raises rather than drop or guess."""
-        origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
-        if value is None or kind is Any:
+        if value is None or kind is Any or (kind is type(value) and kind in SCALARS):
             return value
+        origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
         if origin in (typing.Union, types.UnionType):
             return self._decode_union(value, parts)
         if hasattr(origin, "__supertype__"):
@@ -42,14 +45,14 @@ class Codec:
         if is_model(origin):
             return self._decode_model(value, origin)
         if dataclasses.is_dataclass(origin):
-            hints = typing.get_type_hints(origin)
+            hints = _hints_of(origin)
             if unknown := value.keys() - hints.keys():
                 raise Misfit(f"{path_to(origin.__name__, min(unknown))} is no field")
             _as_it_is(value, all(field.name in value or not field.init
                                  for field in dataclasses.fields(origin)))
             return origin(**{name: self.decode(item, hints[name]) for name, item in value.items()})
         if typing.is_typeddict(origin):
-            hints = typing.get_type_hints(origin)
+            hints = _hints_of(origin)
             _as_it_is(value, vars(origin)["__required_keys__"] <= value.keys() <= hints.keys())
             return {name: self.decode(item, hints.get(name, Any)) for name, item in value.items()}
         if issubclass(origin, abc.Collection) and isinstance(value, (list, dict)):
@@ -99,7 +102,7 @@ class Codec:
             return {int(key) if key_kind is int else self.decode(key, key_kind):
                     self.decode(item, item_kind) for key, item in value.items()}
         if hasattr(origin, "_fields"):
-            hints = typing.get_type_hints(origin)
+            hints = _hints_of(origin)
             parts = tuple(hints.get(name, Any) for name in origin._fields)
         elif origin is not tuple or not parts or parts[-1] is Ellipsis:
             parts = (parts[0] if parts else Any,) * len(value)

@@ -3,6 +3,7 @@
 Only a framework that the program has imported is looked at. Classes are named one by one, since an
 HTTP client's error also has a status, and proves nothing about the work.
 """
+import functools
 import inspect
 import json
 import sys
@@ -27,7 +28,6 @@ ALWAYS_4XX = [
 ]
 INJECTING = "starlette.responses"
 """Without this module, no call has an Injected response."""
-NEVER_4XX = {type(None), bool, int, float, str, bytes, list, dict}
 STARLETTE = ("starlette.responses", "fastapi.responses")
 DJANGO = ("django.http.response",)
 REST_FRAMEWORK = ("rest_framework.response",)
@@ -36,6 +36,13 @@ WERKZEUG = ("werkzeug.wrappers.response", "flask.wrappers")
 
 def _is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+@functools.lru_cache(1024)
+def may_be_4xx(kind: type) -> bool:
+    """Whether `returns_4xx` has to look at a result of this class."""
+    return kind is tuple or any(issubclass(kind, getattr(sys.modules.get(module), name, ()))
+                                for module, name in [*STATUS_ATTRIBUTES, *ALWAYS_4XX])
 
 
 def is_4xx(ending: Any) -> bool:

@@ -43,8 +43,8 @@ class Results:
             # Plain JSON of the declared type is sure to read back, so there is no need to try.
             is_plain = self._trusts_json and (self._kind is Any or self._kind is type(value)) and (
                 is_json(value) and not (type(value) is dict and MARK in value))
-            for form in (value,) if is_plain else self._stored_forms(value):
-                if len(text := to_json(form)) <= LARGEST_RESULT:
+            for text in (to_json(value),) if is_plain else self._stored_forms(value):
+                if len(text) <= LARGEST_RESULT:
                     return text
             raise Misfit("result is over 1 MiB")
         except Exception as error:
@@ -69,21 +69,24 @@ class Results:
             raise done
         return done.result
 
-    def _stored_forms(self, value: Any) -> list[Any]:
+    def _stored_forms(self, value: Any) -> list[bytes]:
         """The best comes first."""
-        plain, is_exact = None, False
+        text, is_exact = b"null", False
         with suppress(Exception):
-            plain = json.loads(to_json(self._codec.encode(value)))
+            plain = json.loads(text := to_json(self._codec.encode(value)))
             is_exact = not _is_marked(plain) and not difference(value, self._read(plain))
         response = self.injected.changes()
         if is_exact and not response:
-            return [plain]
+            return [text]
+        # Anew, since the reader may have changed what it was given.
+        plain = json.loads(text)
         exact = {"plain": plain} if is_exact else {"typed": typed.write(value)}
         marked = {MARK: {"version": VERSION} | exact}
         marked[MARK] |= {"response": response} if response else {}
         if path := difference(value, self._read(json.loads(to_json(marked)))):
             raise Misfit(f"{path} would change")
-        return [plain | marked, marked] if isinstance(plain, dict) else [marked]
+        forms = [plain | marked, marked] if isinstance(plain, dict) else [marked]
+        return list(map(to_json, forms))
 
     def _read(self, stored: Any) -> Any:
         if _is_marked(stored):
@@ -95,8 +98,7 @@ class Results:
             stored = exact["plain"]
         if self._kind is Unresolved and stored is not None:
             raise Misfit("the return annotation cannot be resolved")
-        # A copy, since the reader may change what it is given.
-        return self._codec.decode(json.loads(json.dumps(stored)), self._kind)
+        return self._codec.decode(stored, self._kind)
 
 
 def return_type(function: Callable[..., Any]) -> Any:
@@ -106,7 +108,9 @@ def return_type(function: Callable[..., Any]) -> Any:
 
     names = getattr(inspect.unwrap(function), "__globals__", {})
     try:
-        stand_in.__annotations__ = {"return": inspect.get_annotations(function).get("return", Any)}
+        if (kind := inspect.get_annotations(function).get("return", Any)) is Any:
+            return Any
+        stand_in.__annotations__ = {"return": kind}
         return typing.get_type_hints(stand_in, names)["return"]
     except (NameError, AttributeError, TypeError, SyntaxError):
         return Unresolved
