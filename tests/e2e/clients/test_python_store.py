@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -148,13 +150,31 @@ def test_a_closed_client_leaves_no_thread_or_file_open(rig):
         client = Client(store=f"sqlite:{rig.dir}/records.db")
         outcome(client, wait=1)
         asyncio.run(call(client))
-        assert client.close()
+        assert client.close() and client.close()
+        return client
 
     use()
     before = used()
-    for _ in range(10):
-        use()
+    for client in [use() for _ in range(10)]:
+        with pytest.raises(StoreError, match="closed"):
+            outcome(client)
     wait_for(lambda: all(now <= then for now, then in zip(used(), before)), "all to be closed")
+
+
+def test_work_ends_although_its_client_was_closed_meanwhile(rig):
+    url = f"sqlite:{rig.dir}/records.db"
+    client = Client(store=url)
+    with Guard("g", client=client).claim("k") as attempt:
+        client.close()
+        attempt.result = "paid"
+    assert outcome(Client(store=url)) == "replayed"
+
+
+def test_the_program_s_own_sqlite_file_is_refused_as_a_store(rig):
+    with closing(sqlite3.connect(rig.dir / "shop.db")) as database:
+        database.execute("CREATE TABLE orders (number TEXT)")
+        with pytest.raises(StoreError, match="shop.db"):
+            Client(store=f"sqlite:{rig.dir}/shop.db")
 
 
 def test_a_task_that_is_cancelled_at_any_moment_leaves_no_claim_running(rig):

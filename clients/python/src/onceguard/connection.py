@@ -50,7 +50,8 @@ class Client:
         atexit.register(self._at_exit)
 
     def close(self) -> bool:
-        """Waits up to `timeout` for unwritten endings, and says whether all were written."""
+        """Waits up to `timeout` for unwritten endings, and says whether all were written.
+        A store is then closed, unless work still runs on it."""
         atexit.unregister(self._at_exit)
         return self._session().close()
 
@@ -91,7 +92,7 @@ def _with_store(url: str, options: Body) -> Callable[[float], Session]:
             "store itself. Install the wheel for x86-64 Linux. Or start `onceguard serve --claims "
             "127.0.0.1:8082 --store URL`, and name that service in $ONCEGUARD_CLAIMS_URL."
         ) from error
-    return functools.partial(engine.EngineSession, engine.open_store(url, options))
+    return functools.partial(engine.EngineSession, engine.Store(url, options))
 
 
 _default: dict[str, Client] = {}

@@ -16,17 +16,20 @@ LEASE_LOST, GRANTED, OK, REFUSED, FAILED, STORE_UNAVAILABLE = 1, 201, 204, 409, 
 ENDINGS = {"complete": 0, "release": 1, "abandon": 2, "not-started": 3}
 
 
-def open_store(url: str, options: Body) -> object:
-    """It goes on working after a fork, and is closed once nothing refers to it."""
-    # A session has waited for its endings by then.
-    store = _native.open_store(url, to_json(options | {"close_timeout": "100ms"}))
-    if isinstance(store, tuple):
-        raise StoreError(f"onceguard cannot open its store: {json.loads(store[3])['detail']}")
-    return store
+class Store:
+    """It goes on working after a fork."""
+
+    def __init__(self, url: str, options: Body) -> None:
+        # A session has waited for its endings before it closes the store.
+        opened = _native.open_store(url, to_json(options | {"close_timeout": "100ms"}))
+        if isinstance(opened, tuple):
+            raise StoreError(f"onceguard cannot open its store: {json.loads(opened[3])['detail']}")
+        self.handle: object | None = opened
+        """None once its client is closed. The store closes when the last call on it returns."""
 
 
 class EngineSession(Session):
-    def __init__(self, store: object, timeout: float) -> None:
+    def __init__(self, store: Store, timeout: float) -> None:
         super().__init__(timeout)
         self._store = store
         self._running: dict[str, Attempt] = {}
@@ -42,8 +45,9 @@ class EngineSession(Session):
         if not self._events:
             self._start_listening()
         # The blocking form is the fastest, but neither a signal nor a green thread runs meanwhile.
-        answer = (queues.wait_for(_native.claim, self._store, to_json(body)) if wait or is_green()
-                  else _native.claim(self._store, to_json(body)))
+        store, request = self._store.handle, to_json(body)
+        answer = (queues.wait_for(_native.claim, store, request) if wait or is_green()
+                  else _native.claim(store, request))
         if answer[0] == STORE_UNAVAILABLE:
             self._outlast_fork(is_withdrawal=True)
         return self._decision(answer)
@@ -51,18 +55,19 @@ class EngineSession(Session):
     async def claim_async(self, body: Body, wait: float) -> Attempt | Reply:
         if not self._events:
             self._start_listening()
-        answer = await self._loops.wait_for(_native.claim, self._store, to_json(body))
+        answer = await self._loops.wait_for(_native.claim, self._store.handle, to_json(body))
         if answer[0] == STORE_UNAVAILABLE:
             await self.on_ending_thread(self._outlast_fork, True)
         return self._decision(answer)
 
     def is_fresh(self, attempt: Attempt) -> bool:
-        return _native.lease_left(self._store, attempt._owner) > 0
+        return _native.lease_left(self._store.handle, attempt._owner) > 0
 
     def end(self, attempts: Sequence[Attempt], ending: str, result: bytes | None = None) -> None:
+        store = self._store.handle
         try:
             for attempt in attempts:
-                arguments = self._store, attempt.record_id, attempt._owner, ENDINGS[ending], result
+                arguments = store, attempt.record_id, attempt._owner, ENDINGS[ending], result
                 self._running.pop(attempt._owner, None)
                 status = (queues.wait_for(_native.end, *arguments) if is_green()
                           else _native.end(*arguments))[0]
@@ -74,9 +79,10 @@ class EngineSession(Session):
 
     async def end_async(self, attempts: Sequence[Attempt], ending: str,
                         result: bytes | None = None) -> None:
+        store = self._store.handle
         try:
             for attempt in attempts:
-                arguments = self._store, attempt.record_id, attempt._owner, ENDINGS[ending], result
+                arguments = store, attempt.record_id, attempt._owner, ENDINGS[ending], result
                 self._running.pop(attempt._owner, None)
                 status = (await self._loops.wait_for(_native.end, *arguments))[0]
                 if status != OK:
@@ -87,22 +93,31 @@ class EngineSession(Session):
             raise
 
     def resolve(self, record_id: str, finding: Body) -> None:
-        _reply(queues.wait_for(_native.resolve, self._store, record_id, to_json(finding)))
+        _reply(queues.wait_for(_native.resolve, self._store.handle, record_id, to_json(finding)))
 
     def close(self) -> bool:
+        is_written = self._rest()
+        # Work that still runs must be able to end. Its store closes when it is no longer used.
+        if not self._running:
+            self._store.handle = None
+        return is_written
+
+    def at_exit(self) -> None:
+        self._rest()
+
+    def _rest(self) -> bool:
+        if not self._store.handle:
+            return True
         if not (is_written := self._flush()):
             log.error("endings not written, so their keys may be held")
         with self._lock:
             if self._events:
-                _native.watch(self._store, None)
+                _native.watch(self._store.handle, None)
                 _native.stop(self._events)
                 self._events = None
         # greenlet aborts the process if one of its threads ends while the interpreter shuts down.
         wait_until(lambda: not self._listeners, self.timeout)
         return is_written
-
-    def at_exit(self) -> None:
-        self.close()
 
     def _decision(self, answer: Answer) -> Attempt | Reply:
         if answer[0] != GRANTED:
@@ -127,12 +142,12 @@ class EngineSession(Session):
 
     def _end_the_rest(self, attempts: Sequence[Attempt], ending: str, result: bytes | None) -> None:
         """After an interruption. A claim that nobody ends would be renewed for ever."""
-        for attempt in attempts:
+        for attempt in attempts if self._store.handle else ():
             self._running.pop(attempt._owner, None)
             for kept in result, None:
-                if _native.lease_left(self._store, attempt._owner) >= 0:
-                    _native.end(self._store, attempt.record_id, attempt._owner, ENDINGS[ending],
-                                kept)
+                if _native.lease_left(self._store.handle, attempt._owner) >= 0:
+                    _native.end(self._store.handle, attempt.record_id, attempt._owner,
+                                ENDINGS[ending], kept)
 
     def _outlast_fork(self, is_withdrawal: bool) -> None:
         """A forked job runs no exit handler, so it waits here as another process would there. Only
@@ -141,15 +156,18 @@ class EngineSession(Session):
             self._has_outwaited = not self._flush()
 
     def _flush(self) -> bool:
-        return wait_until(lambda: _native.is_flushed(self._store), self.timeout)
+        store = self._store.handle
+        return not store or wait_until(lambda: _native.is_flushed(store), self.timeout)
 
     def _start_listening(self) -> None:
+        if not self._store.handle:
+            raise StoreError("this onceguard client is closed")
         with self._lock:
             if not self._events:
                 events = _native.new_queue()
                 # A thread of the operating system, so that it runs while a green thread blocks.
                 native("start_new_thread")(self._listen, (events,))
-                _native.watch(self._store, events)
+                _native.watch(self._store.handle, events)
                 self._listeners.add(events)
                 self._events = events
 
@@ -176,7 +194,8 @@ def _reply(answer: Answer) -> Reply:
     return reply
 
 
-def _give_back(store: object, answer: Answer) -> None:
-    if answer[0] == GRANTED:
+def _give_back(store: Store, answer: Answer) -> None:
+    if answer[0] == GRANTED and store.handle:
         # Nobody waits for this answer, so its queue is dropped at once.
-        _native.end(store, answer[1], answer[2], ENDINGS["not-started"], None, _native.new_queue())
+        _native.end(store.handle, answer[1], answer[2], ENDINGS["not-started"], None,
+                    _native.new_queue())
