@@ -66,7 +66,7 @@ class Unit:
         places = [f"{source}:{line + 1}:" for source, text in zip(self.sources, texts)
                   for line in range(text.count("\n"))]
         folders = [f"-iquote{source.parent}" for source in self.sources]
-        with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=build) as joined:
+        with tempfile.NamedTemporaryFile("w", suffix=self.sources[0].suffix, dir=build) as joined:
             joined.write("".join(texts))
             joined.flush()
             command = ["clang-tidy", "--quiet", joined.name, "--", *self.flags, *folders]

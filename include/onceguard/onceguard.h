@@ -18,7 +18,6 @@
 #ifndef ONCEGUARD_ONCEGUARD_H
 #define ONCEGUARD_ONCEGUARD_H
 
-/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -147,6 +146,5 @@ void onceguard_queue_free(onceguard_queue* queue);
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-*, readability-identifier-naming) */
 
 #endif

@@ -31,7 +31,8 @@ set(CPACK_DEBIAN_GATEWAY_PACKAGE_CONTROL_EXTRA ${here}/conffiles ${here}/postins
 
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libonceguard-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The headers and static libraries for C++20.")
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The headers and static libraries for C++20, and the C API.")
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
     "libboost-json1.81-dev, libbrotli-dev, libcctz-dev, libexpat1-dev, libssl-dev, libzstd-dev, pkg-config, zlib1g-dev")
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS
