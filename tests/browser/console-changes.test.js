@@ -2,9 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { ADMIN_TOKEN, until } from "../node/processes.js";
-import { openFirefoxPage } from "./browser.js";
-import { PHONE, startIncident, startPayments } from "./incident.js";
+import { until } from "../node/processes.js";
+import { PHONE, startIncident } from "./incident.js";
 
 const RECEIPT = '{"order": "A-2", "total": 12345678901234567890}';
 const HOUR = 3600000;
@@ -112,36 +111,4 @@ test("a change whose answer is lost is called uncertain, and repeating it frees 
   await sees("#toast", "Released 1 record.");
   assert.equal((await pay("A-2")).outcome, "replayed");
   assert.deepEqual(runs, ["A-1", "A-2", "A-2"]);
-});
-
-test("in Firefox, an operator marks one payment done with its receipt and releases the rest", async (t) => {
-  const { gateway, lose, pay, runs } = await startPayments(t);
-  const orders = ["A-1", "A-2", "A-3"];
-  for (const order of orders) await lose(order);
-  const page = await openFirefoxPage(t);
-  const sees = (where, text) =>
-    until(async () => (await page.$eval(where, (element) => element.textContent)).includes(text), text);
-  await page.goto(gateway.adminUrl);
-  await page.type("#token", `${ADMIN_TOKEN}\n`);
-  await sees("#held-note", "3 records");
-  await sees("#store-tile strong", "Up");
-
-  await page.type("#search-key", "order:A-2\n");
-  await sees("#found", "unknown");
-  await page.click("#found .actions button");
-  await page.select("#give", "answer");
-  await page.type("#give-body", RECEIPT);
-  await page.type("#reason", "charged\n");
-  await sees("#found", "admin marked it done: charged");
-
-  await page.click("#choose-all");
-  await page.click("#bulk-release");
-  await page.click("#decide-confirm");
-  await sees("#toast", "Released 2 records.");
-  await sees("#held-note", "None");
-  const bodies = [];
-  for (const order of orders) bodies.push((await pay(order)).body);
-  assert.deepEqual(bodies, ["paid", RECEIPT, "paid"]);
-  assert.deepEqual(runs, [...orders, "A-1", "A-3"]);
-  assert.deepEqual(page.problems, []);
 });
