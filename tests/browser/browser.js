@@ -62,12 +62,3 @@ export const BROWSERS = {
     return browser;
   },
 };
-
-// Like `openPage`, but in Firefox and as a Puppeteer page.
-export async function openFirefoxPage(t) {
-  const browser = await BROWSERS.Firefox(t);
-  const page = await browser.newPage();
-  page.problems = [];
-  page.on("pageerror", (error) => page.problems.push(error.message));
-  return page;
-}

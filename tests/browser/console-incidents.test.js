@@ -45,7 +45,8 @@ function crampedTexts() {
   };
   const boxes = [...document.querySelectorAll("#who-role, #sign-out, th, td, h2")]
     .filter((one) => one.checkVisibility()).map((one) => ({ one, box: boxOf(one) }));
-  const touches = (a, b) => a !== b && a.left < b.right + 6 && b.left < a.right + 6 && a.top < b.bottom - 2 && b.top < a.bottom - 2;
+  const touches = (a, b) =>
+    a !== b && a.left < b.right + 6 && b.left < a.right + 6 && a.top < b.bottom - 2 && b.top < a.bottom - 2;
   return boxes
     .filter(({ one, box }) => box.right > Math.min(innerWidth, one.parentElement.getBoundingClientRect().right + 1) ||
       boxes.some((other) => touches(box, other.box)))
@@ -100,7 +101,8 @@ inEachBrowser({
     await expectReport(/^Not changed: 1 record.*kim marked it done at/);
     await tryTwice("Release", "A-3", "before", () => asKim(gateway, "DELETE", `records/${third.id}`));
     await expectReport(/^Not changed: 1 record.*kim released it at .*Its key is free now/);
-    await tryTwice("Mark done", "A-4", "after", () => asKim(gateway, "DELETE", `records/${fourth.id}`).then(() => pay("A-4")));
+    await tryTwice("Mark done", "A-4", "after",
+      () => asKim(gateway, "DELETE", `records/${fourth.id}`).then(() => pay("A-4")));
     await expectReport(/^Marked 1 record as done\.Changed again.*kim released it.*The work ran again/);
     await tryTwice("Mark done", "A-5", "before", () => claims(`/${late.id}/complete`, { owner: late.owner }));
     await expectReport(/^Not known to be your doing: 1 record/);
@@ -110,9 +112,12 @@ inEachBrowser({
   async "a pasted list matches one label exactly, and names what matched nothing or several"(t, signIn) {
     const route = { key: "header:Id", labels: { order: "json:/order", customer: "header:Customer" } };
     const { gateway, pay, runs } = await startPayments(t, { route });
-    const orders = [["A-1", "c 1"], ["A-2", "c 2"], ["a-1", "c"], ["A-10", "A-2"], ["pay", "1"], ["O'B,7", "c3"], ["B-1", "c4"], ["B-1", "c5"]];
+    const orders = [["A-1", "c 1"], ["A-2", "c 2"], ["a-1", "c"], ["A-10", "A-2"], ["pay", "1"],
+      ["O'B,7", "c3"], ["B-1", "c4"], ["B-1", "c5"]];
     const payAll = async (headers) => {
-      for (const [index, [order, Customer]] of orders.entries()) await pay(order, { Id: `k${index}`, Customer, ...headers });
+      for (const [index, [order, Customer]] of orders.entries()) {
+        await pay(order, { Id: `k${index}`, Customer, ...headers });
+      }
     };
     await payAll({ "Lose-Answer": "yes" });
     const { page, click, paste, sees, textsOf } = await signIn(gateway.adminUrl);
@@ -126,8 +131,8 @@ inEachBrowser({
     assert.deepEqual(await listed("A-1 A-2"), []);
     await sees("#held-remarks", "choose the label");
     await page.select("#held-field", "label order");
-    for (const text of ["A-1 A-2", "A-1,A-2,", "A-1; A-2", "\ufeffA-1\r\n\r\nA-2\r\n", "A-1\tA-2\tA-1", "A-1\u00a0A-2", "A-1，A-2",
-      '"A-1","A-2"', "('A-1', 'A-2');", '[\n  "A-1",\n  "A-2"\n]', "“A-1” ‘A-2’"]) {
+    for (const text of ["A-1 A-2", "A-1,A-2,", "A-1; A-2", "\ufeffA-1\r\n\r\nA-2\r\n", "A-1\tA-2\tA-1", "A-1\u00a0A-2",
+      "A-1，A-2", '"A-1","A-2"', "('A-1', 'A-2');", '[\n  "A-1",\n  "A-2"\n]', "“A-1” ‘A-2’"]) {
       assert.deepEqual(await listed(text), ["A-1", "A-2"], text);
     }
     assert.deepEqual(await listed("A-1"), ["A-1"]);
@@ -137,7 +142,8 @@ inEachBrowser({
 
     await page.select("#held-field", "label order");
     assert.deepEqual(await listed("A-1, A-2; a-2 Z-9 B-1"), ["A-1", "A-2", "B-1", "B-1"]);
-    await sees("#held-remarks", /No held record matches: a-2 \(held in other letter case\), Z-9\nSeveral records match.*: B-1 \(2\)/);
+    await sees("#held-remarks", /No held record matches: a-2 \(held in other letter case\), Z-9\n/);
+    await sees("#held-remarks", /Several records match.*: B-1 \(2\)/);
     await page.click("#choose-all");
     await click("Release", "#bulk");
     await click("Confirm");

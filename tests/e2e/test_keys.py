@@ -140,7 +140,8 @@ def test_a_call_is_shown_with_its_steps_and_the_one_in_doubt(shared_rig):
         return gateway.claims("", {"group": "checkout", "key": key} | fields).json()
 
     def end(granted, ending):
-        assert gateway.claims(f"/{granted['id']}/{ending}", {"owner": granted["owner"]}).status == 204
+        ended = gateway.claims(f"/{granted['id']}/{ending}", {"owner": granted["owner"]})
+        assert ended.status == 204
         return granted["id"]
 
     def steps_of(*words):

@@ -80,7 +80,8 @@ const presentOf = ({ was = "", code, detail = "" }) =>
  */
 function judge(result, changes, triedAs) {
   if (result.status === "resolved") return { fate: "changed", detail: "" };
-  if (result.status === "failed") return { fate: "uncertain", detail: result.detail ?? "" };
+  // A try that was refused unread says nothing of an earlier one.
+  if (result.status === "failed" || (triedAs && !result.was)) return { fate: "uncertain", detail: result.detail ?? "" };
   const story = (/** @type {AuditEntry[]} */ entries) => [...entries.map(sentenceFor), presentOf(result)].join(" ");
   if (!triedAs) return { fate: "refused", detail: story(changes ?? []) };
   if (!changes) return { fate: "uncertain", detail: `${presentOf(result)} The audit trail cannot be read.` };
@@ -110,7 +111,9 @@ export async function send(records, decision, isRepeat, onProgress) {
     const batch = await resultsOf(records.slice(results.length, results.length + BATCH_SIZE), decision);
     results.push(...batch);
     // The store is not answering, and each further batch would only wait for another time-out.
-    if (batch.every(({ status }) => status === "failed")) results.push(...records.slice(results.length).map(() => batch[0]));
+    if (batch.every(({ status }) => status === "failed")) {
+      results.push(...records.slice(results.length).map(() => batch[0]));
+    }
   }
   const movedOn = records.filter((_, index) => results[index].status === "unchanged" && results[index].was);
   const changes = movedOn.length ? await changesOf(movedOn).catch(() => undefined) : undefined;

@@ -78,4 +78,5 @@ export class RowFocus {
  * @param {Element | null} row
  * @returns {HTMLElement[]}
  */
-export const controlsOf = (row) => [.../** @type {Iterable<HTMLElement>} */ (row?.querySelectorAll("input, button") ?? [])];
+export const controlsOf = (row) =>
+  [.../** @type {Iterable<HTMLElement>} */ (row?.querySelectorAll("input, button") ?? [])];

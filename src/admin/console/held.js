@@ -48,7 +48,8 @@ const isHeld = (row) => held.get(keyOf(row.record)) === row;
 /** @param {StoredRecord} record */
 function rowFor(record) {
   const known = held.get(keyOf(record));
-  const isSame = known?.record.route === record.route && JSON.stringify(known.record.labels) === JSON.stringify(record.labels);
+  const shownOf = (/** @type {StoredRecord} */ { route, labels }) => JSON.stringify([route, labels]);
+  const isSame = known && shownOf(known.record) === shownOf(record);
   return isSame ? known : { record, endsAt: gatewayNow() + record.expires_in_ms };
 }
 
@@ -210,8 +211,10 @@ chooseAmbiguous.addEventListener("click", () => {
   for (const row of matching().ambiguous) chosen.add(row);
   draw();
 });
-part("#bulk-done").addEventListener("click", () => decide("done", [...chosen].map(asOfNow), () => chooseAll.focus()));
-part("#bulk-release").addEventListener("click", () => decide("none", [...chosen].map(asOfNow), () => chooseAll.focus()));
+/** @param {"done" | "none"} effect */
+const decideChosen = (effect) => decide(effect, [...chosen].map(asOfNow), () => chooseAll.focus());
+part("#bulk-done").addEventListener("click", () => decideChosen("done"));
+part("#bulk-release").addEventListener("click", () => decideChosen("none"));
 part("#more").addEventListener("click", () => {
   room += ROWS_AT_ONCE;
   draw(true);

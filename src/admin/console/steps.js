@@ -19,6 +19,10 @@ whenChanged(() => (mayRefreshAt = 0));
 /** @param {StoredRecord} record */
 const isStep = ({ labels }) => labels?.step !== undefined;
 
+/** @type {(a: StoredRecord, b: StoredRecord) => number} */
+const callThenOldest = (a, b) =>
+  Number(isStep(a)) - Number(isStep(b)) || Date.parse(a.written_at ?? "") - Date.parse(b.written_at ?? "");
+
 /**
  * @param {string} id Of the call or of any of its steps.
  * @param {(id: string, label: string) => HTMLElement} linkTo
@@ -29,7 +33,8 @@ export function stepsOf(id, linkTo) {
 
   /** @param {StoredRecord} record */
   function item(record) {
-    const name = record.labels?.step ?? (record.labels === null || record.no_result === "erased" ? record.id : "the call");
+    const isNameless = record.labels === null || record.no_result === "erased";
+    const name = record.labels?.step ?? (isNameless ? record.id : "the call");
     const isInDoubt = record.state === "unknown" && !record.has_steps;
     const state = record.has_steps && record.state === "unknown" ? "waits for a retry" : record.state;
     return make(
@@ -51,20 +56,20 @@ export function stepsOf(id, linkTo) {
     const found = new Map();
     let [cursor, trouble] = ["", ""];
     try {
-      for (let pages = 0; mine === latest && (pages === 0 || (cursor && pages < mostPages && element.isConnected)); ++pages) {
+      let pages = 0;
+      do {
         const page = await call("GET", `records?call=${id}&cursor=${cursor}`);
         for (const record of page.records) found.set(record.id, record);
         hasSteps ||= page.records.some(isStep);
         if (hasSteps) mostPages = Infinity;
         cursor = page.next ?? "";
-      }
+      } while (cursor && ++pages < mostPages && mine === latest && element.isConnected);
     } catch (error) {
       trouble = messageOf(error);
     }
     if (mine !== latest) return;
     mayRefreshAt = performance.now() + REST_PER_SEARCH_TIME * (performance.now() - began);
-    const inOrder = [...found.values()].sort(
-      (a, b) => Number(isStep(a)) - Number(isStep(b)) || Date.parse(a.written_at ?? "") - Date.parse(b.written_at ?? ""));
+    const inOrder = [...found.values()].sort(callThenOldest);
     const signature = JSON.stringify([inOrder.map((record) => record.id + record.revision), hasSteps, cursor, trouble]);
     if (signature === drawn) return;
     drawn = signature;

@@ -55,8 +55,10 @@ export async function changesOf(records) {
 }
 
 /** @param {AuditEntry} entry */
-const historyItem = (entry) =>
-  make("li", make("small", utc(entry.at)), make("strong", entry.by), ` ${deedOf(entry)}`, entry.reason && `: ${entry.reason}`);
+function historyItem(entry) {
+  const { at, by, reason } = entry;
+  return make("li", make("small", utc(at)), make("strong", by), ` ${deedOf(entry)}`, reason && `: ${reason}`);
+}
 
 /**
  * A record's history. What it shows stays until `reload` has something newer.
