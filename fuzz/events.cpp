@@ -1,6 +1,7 @@
 // Input: a stream of server-sent events, which is also read as one message to an MCP server.
 #include <string>
 
+#include "base/text.hpp"
 #include "formats/event_stream.hpp"
 #include "formats/json_parts.hpp"
 #include "formats/mcp.hpp"
@@ -44,7 +45,9 @@ void check_replays(std::string_view input, const char* type) {
 }
 
 void check_parts(std::string_view value) {
-  require(checked_json(value, limits.json_depth) == value, "each part is a whole value");
+  const std::string array = concat({"[", value, "]"});
+  require(!value.empty() && checked_json(array, limits.json_depth + 1),
+          "each part is a whole value");
   for (JsonParts parts{value}; const auto part = parts.next();) check_parts(part->value);
 }
 

@@ -42,8 +42,8 @@ std::string_view take_event(std::string_view& stream) {
 
 Event parse_event(std::string_view text) {
   Event event;
-  for (text = without_bom(text); !text.empty();) {
-    std::string_view value = take_event_line(text);
+  while (!text.empty()) {
+    std::string_view value = without_bom(take_event_line(text));
     const std::string_view field = take_until(value, ':');
     if (value.starts_with(' ')) value.remove_prefix(1);
     if (field == "data") append(event.data, {value, "\n"});
