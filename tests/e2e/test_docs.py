@@ -9,6 +9,7 @@ import textwrap
 
 import pytest
 
+from grpc_shop import compiled
 from rig import BUILD, ROOT
 from waiting import wait_for
 
@@ -39,6 +40,7 @@ def test_config_is_valid(rig, block):
     if not re.search("^upstream:", block, re.M):
         block += "upstream: http://127.0.0.1:9000\n"
     (rig.dir / "onceguard.yaml").write_text(block)
+    (rig.dir / "orders.pb").write_bytes(compiled().descriptors)
     # Each is 32 bytes in base64, so that it passes for an encryption key too.
     variables = {name: base64.b64encode(hashlib.sha256(name.encode()).digest()).decode()
                  for name in re.findall(r"\${(\w+)}", block)}

@@ -36,8 +36,19 @@ def test_a_replay_is_faithful(rig, step, status, body):
     assert sorted(end_to_end(again)) == sorted(end_to_end(first))
     assert again.headers.get_all("Link") == first.headers.get_all("Link")
     assert "X-Trailer" not in first.headers
-    assert (again.headers["Content-Length"] is None) == (status == 204)
+    # Trailers can only follow chunks.
+    assert (again.headers["Content-Length"] is None) == (status == 204 or body == b"abc")
     assert upstream.runs == 1
+
+
+def test_trailers_are_replayed(rig):
+    ending = b"0\r\nX-Trailer: t\r\n\r\n"
+    upstream = rig.upstream(raw(b"HTTP/1.1 201 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+                                b"1\r\na\r\n" + ending))
+    with rig.gateway(upstream).wire() as wire:
+        for outcome in "executed", "replayed":
+            assert wire.send(KEYED).read_head().outcome == outcome
+            assert wire.read_chunk() == b"a" and wire.reader.read(len(ending)) == ending
 
 
 def test_cookies_and_hop_by_hop_headers_are_not_replayed(rig):
