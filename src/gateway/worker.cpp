@@ -66,6 +66,7 @@ void Worker::reload(ConfigPtr config, history::HistoryPtr history) {
                                              fetcher_, shared_.upstream_slots);
   generation_->gate.set_history(std::move(history));
   generation_->gate.set_asker(asker_);
+  generation_->gate.set_scheme(generation_->config->tls ? "https" : "http");
   generation_->gate.set_resources(offloader_, shared_.budget);
   for (const auto& exchange : exchanges_.running) exchange->move_on_to(generation_);
 }

@@ -56,13 +56,22 @@ class Gate::Admitter {
     };
     return step(offload, !is_heavy);
   }
+  template <class Resume>
+  Authenticator::Callback keeping_cookies(Resume resume) {
+    return [this, resume](Authentication auth) {
+      admission_.auth_cookies = std::move(auth.cookies);
+      resume(std::move(auth));
+    };
+  }
   auto authenticate() {
-    return step<Authentication>(
-        [this](auto resume) { gate_.authenticator_.check(route(), request_, std::move(resume)); });
+    return step<Authentication>([this](auto resume) {
+      gate_.authenticator_.check(route(), request_, this->keeping_cookies(std::move(resume)));
+    });
   }
   auto ask_auth_service(const identity::Credentials& credentials) {
     return step<Authentication>([this, &credentials](auto resume) {
-      gate_.authenticator_.ask_service(request_, credentials, std::move(resume));
+      gate_.authenticator_.ask_service(request_, credentials,
+                                       this->keeping_cookies(std::move(resume)));
     });
   }
   auto submit(core::Command& command) {

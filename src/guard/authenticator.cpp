@@ -32,7 +32,7 @@ bool is_left_out(std::string_view name) {
 
 // The X-Forwarded-* headers are those that Traefik and Caddy send to such a service.
 Fetcher::HeaderList headers_for_service(const policy::Rules& rules,
-                                        const http::RequestView& request) {
+                                        const http::RequestView& request, std::string_view scheme) {
   Fetcher::HeaderList headers;
   const auto add = [&](std::string_view name, std::string_view value) {
     // A framework may have decoded a line break into a value.
@@ -47,8 +47,17 @@ Fetcher::HeaderList headers_for_service(const policy::Rules& rules,
   add("X-Forwarded-Host", http::find_header(request.headers, "Host").value_or(""));
   add("X-Forwarded-For", http::client_address(request, rules.trusted_proxies));
   if (rules.trusts(request.peer_address))
-    add("X-Forwarded-Proto", http::find_header(request.headers, "X-Forwarded-Proto").value_or(""));
+    scheme = http::find_header(request.headers, "X-Forwarded-Proto").value_or(scheme);
+  add("X-Forwarded-Proto", scheme);
   return headers;
+}
+
+std::vector<std::string> cookies_of(const http::Answer& answer) {
+  std::vector<std::string> cookies;
+  for (const auto& [name, value] : answer.headers) {
+    if (iequals(name, "Set-Cookie")) cookies.push_back(value);
+  }
+  return cookies;
 }
 
 // A redirect counts as a refusal, because it leads to a login page.
@@ -108,12 +117,16 @@ void Authenticator::ask_service(const http::RequestView& request, identity::Cred
   auto on_answer = [this, credentials = std::move(credentials), callback = std::move(callback)](
                        std::optional<http::Answer> answer, std::string_view cause) mutable {
     const int status = answer ? answer->status : 0;
+    auto cookies = answer ? cookies_of(*answer) : std::vector<std::string>{};
     if (answer && status / 100 == 2) {
       credentials.auth_answer = std::make_shared<const http::Answer>(std::move(*answer));
-      return callback({std::move(credentials)});
+      return callback({.credentials = std::move(credentials), .cookies = std::move(cookies)});
     }
     if (is_a_no(status))
-      return callback({{}, Outcome::unauthenticated, "the auth service refused the request"});
+      return callback({{},
+                       Outcome::unauthenticated,
+                       "the auth service refused the request",
+                       std::move(cookies)});
     if (throttle_.allows()) {
       const std::string said = concat({"it answered ", std::to_string(status)});
       log::warn("the auth service is unavailable", {{"cause", answer ? said : cause}});
@@ -121,7 +134,7 @@ void Authenticator::ask_service(const http::RequestView& request, identity::Cred
     callback({{}, Outcome::auth_unavailable, "auth.url gave no verdict"});
   };
   if (fetcher_ == nullptr || !rules_.auth) return on_answer(std::nullopt, "nothing can fetch");
-  fetcher_->get(*rules_.auth, headers_for_service(rules_, request), std::move(on_answer));
+  fetcher_->get(*rules_.auth, headers_for_service(rules_, request, scheme_), std::move(on_answer));
 }
 
 }  // namespace onceguard::guard

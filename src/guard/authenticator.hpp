@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/log.hpp"
 #include "guard/fetcher.hpp"
@@ -20,6 +22,8 @@ struct Authentication {
   std::optional<policy::Outcome> refusal;
   // Why it was refused. It holds nothing of the request.
   std::string_view reason;
+  // The Set-Cookie values of the auth service, which may have refreshed or ended a session.
+  std::vector<std::string> cookies;
 };
 
 // Verifies what a route's `jwt:` and `auth:` sources read. As thread-safe as its fetcher. The rules
@@ -30,6 +34,9 @@ class Authenticator {
 
   // Without a fetcher, whatever is at a URL is unavailable.
   Authenticator(const policy::Rules& rules, Fetcher* fetcher);
+
+  // What clients speak to this process, "http" or "https". The library does not know it.
+  void set_scheme(std::string_view scheme) { scheme_ = scheme; }
 
   // What `request` points to must stay valid until the callback runs, which may be at once.
   void check(const policy::Route& route, const http::RequestView& request, Callback callback);
@@ -45,6 +52,7 @@ class Authenticator {
 
   const policy::Rules& rules_;
   Fetcher* fetcher_;
+  std::string_view scheme_;
   std::optional<JwtChecker> jwt_checker_;
   log::Throttle throttle_;
 };

@@ -18,6 +18,7 @@ void add_own_headers(const Admission& admission, policy::Outcome outcome, const 
   if (!admission.record_id.empty()) add("Onceguard-Key", admission.record_id);
   if (!admission.degraded.empty()) add("Onceguard-Degraded", admission.degraded);
   if (admission.from_allowed_origin) add("Access-Control-Expose-Headers", exposed_headers);
+  for (const std::string& cookie : admission.auth_cookies) add("Set-Cookie", cookie);
 }
 
 // Whether the answer may be sent before its record is written. If that write is lost, the record

@@ -46,6 +46,8 @@ struct Admission {
   std::optional<policy::Outcome> waived;
   std::optional<Digest> caller;
   std::optional<Digest> cookie_secret;
+  // From the auth service, for this request's answer alone. They are never stored.
+  std::vector<std::string> auth_cookies;
   std::string rpc_id;
   // "local" or "allow" if the store was down.
   std::string_view degraded;
@@ -71,6 +73,8 @@ class Gate {
 
   // Without one, records made under former configs are not found. It must be for the same rules.
   void set_history(history::HistoryPtr history) { history_ = std::move(history); }
+
+  void set_scheme(std::string_view scheme) { authenticator_.set_scheme(scheme); }
 
   // For a gate on an event loop. Both must outlive it.
   void set_resources(Offloader& offloader, Budget& budget) {

@@ -6,6 +6,7 @@ import pytest
 
 from checking import check
 from issuer import SECRET, hs_token
+from test_tls import make_certificate, trusting
 from upstream import answer, raw
 from waiting import free_port
 
@@ -40,7 +41,35 @@ def test_the_auth_service_gets_the_headers_and_no_body(rig):
     assert dict(asked.headers) == {
         "Host": f"127.0.0.1:{auth.port}", "Authorization": "Bearer ada", "Cookie": "sid=1",
         "Idempotency-Key": "k", "X-Forwarded-Method": "POST", "X-Forwarded-Uri": "/orders?a=1",
-        "X-Forwarded-Host": "shop.example", "X-Forwarded-For": "127.0.0.1"}
+        "X-Forwarded-Host": "shop.example", "X-Forwarded-For": "127.0.0.1",
+        "X-Forwarded-Proto": "http"}
+
+
+def test_the_auth_service_learns_the_scheme_from_a_source_that_is_trusted(rig):
+    auth, front = rig.upstream(default=user(7)), make_certificate(rig.dir, "front")
+    lie = {"X-Forwarded-Proto": "https"}
+    for config, request in [({}, {"headers": lie}), ({"tls": front}, {"tls": trusting(front)}),
+                            ({"trusted_proxies": ["127.0.0.1"]}, {"headers": lie}),
+                            ({"trusted_proxies": ["127.0.0.1"]}, {})]:
+        config |= {"auth": {"url": auth.url}}
+        rig.gateway(rig.upstream(), config, caller="auth:X-User-Id").post("k", **request)
+    schemes = [asked.headers["X-Forwarded-Proto"] for asked in auth.requests]
+    assert schemes == ["http", "https", "https", "http"]
+
+
+def test_the_cookies_of_the_auth_service_reach_the_client_and_are_not_stored(rig):
+    def refreshing(*cookies):
+        return answer(200, headers=[("X-User-Id", 7), *(("Set-Cookie", one) for one in cookies)])
+
+    auth = rig.upstream(refreshing("s0=a", "s1=b"), user(7), refreshing("s0=c"),
+                        answer(401, headers=[("Set-Cookie", "s0=; Max-Age=0")]))
+    upstream = rig.upstream()
+    gateway = rig.gateway(upstream, {"auth": {"url": auth.url}}, caller="auth:X-User-Id")
+    answers = [gateway.post("k") for _ in range(4)]
+    assert [(one.verdict, one.headers.get_all("Set-Cookie")) for one in answers] == [
+        (EXECUTED, ["s0=a", "s1=b"]), (REPLAYED, None), (REPLAYED, ["s0=c"]),
+        (REFUSED, ["s0=; Max-Age=0"])]
+    assert upstream.runs == 1
 
 
 def test_an_auth_service_without_a_verdict_claims_nothing(rig):
