@@ -61,8 +61,6 @@ struct Record {
   // An operator removed the result and the labels.
   bool erased = false;
 
-  // Any of these makes the record version 2.
-
   // Set if the work writes its attempt id, so that its service can be asked what happened. It says
   // which service that is.
   std::optional<Digest> ask_scope;
@@ -70,7 +68,7 @@ struct Record {
   std::string labels;
   bool result_is_encrypted = false;
 
-  // Either of these makes it version 3.
+  // Either of these makes the record version 3.
 
   std::optional<Sender> sender;
   // In an alias: the record ids that it leads to, each followed by a space.

@@ -9,8 +9,10 @@
 namespace onceguard::core::transitions {
 namespace {
 
-// The write that replaces `now` with `record` in this state.
-Write write(const Snapshot& now, Record record, State state) {
+// The write that replaces `now` with `model` in this state.
+Write write(const Snapshot& now, const Record& model, State state) {
+  Write next;
+  Record& record = next.record.emplace(model);
   record.state = state;
   // The sequence grows, so a key never holds the same bytes twice and a late swap always fails.
   if (now.has_record()) record.sequence = now.record.sequence + 1;
@@ -20,14 +22,14 @@ Write write(const Snapshot& now, Record record, State state) {
     record.labels.clear();
     record.sender.reset();
   }
-  const Duration ttl = record.ttl();
-  return {std::move(record), ttl};
+  next.ttl = record.ttl();
+  return next;
 }
 
 Write take_over(const Snapshot& in_doubt, Record fresh) {
   fresh.attempt = in_doubt.record.attempt + 1;
   fresh.needs_tombstone = true;
-  return write(in_doubt, std::move(fresh), State::running);
+  return write(in_doubt, fresh, State::running);
 }
 
 Transition<Written> end_on_free_key(const Snapshot& now, const Grant& grant, Ending ending) {
@@ -38,7 +40,7 @@ Transition<Written> end_on_free_key(const Snapshot& now, const Grant& grant, End
     return Written::not_owner;
   Record record = grant.record;
   record.needs_tombstone = record.needs_tombstone || is_tombstone;
-  return write(now, std::move(record), ending == Ending::done ? State::done : State::unknown);
+  return write(now, record, ending == Ending::done ? State::done : State::unknown);
 }
 
 Transition<Written> end_own_record(const Snapshot& now, const Grant& grant, Ending ending) {
@@ -63,7 +65,7 @@ Transition<Written> end_own_record(const Snapshot& now, const Grant& grant, Endi
     return leaves_tombstone ? write(now, now.record, State::tombstone) : Write{};
   Record record = grant.record;
   record.owner_said_no_effect = true;
-  return write(now, std::move(record), State::tombstone);
+  return write(now, record, State::tombstone);
 }
 
 }  // namespace
@@ -71,9 +73,10 @@ Transition<Written> end_own_record(const Snapshot& now, const Grant& grant, Endi
 Transition<Verdict> claim(const Snapshot& now, const Record& fresh, OnUnknown on_unknown) {
   ONCEGUARD_ASSERT(fresh.attempt == 1 && !fresh.needs_tombstone);
   if (!now.holds_work()) {
+    if (now.status == Status::absent) return write(now, fresh, State::running);
     Record record = fresh;
-    record.needs_tombstone = now.status != Status::absent;
-    return write(now, std::move(record), State::running);
+    record.needs_tombstone = true;
+    return write(now, record, State::running);
   }
   if (now.status == Status::unreadable) return Verdict::unreadable;
   if (!fingerprints_fit(now.record.fingerprint, fresh.fingerprint)) return Verdict::key_reused;
@@ -114,7 +117,7 @@ Transition<Verdict> redirect(const Snapshot& now, const Record& granted, std::st
       if (other != id) append(alias.leads_to, {other, " "});
     }
   }
-  return write(now, std::move(alias), State::alias);
+  return write(now, alias, State::alias);
 }
 
 Transition<Written> renew(const Snapshot& now, const Digest& owner) {
@@ -138,7 +141,7 @@ Transition<Written> withdraw(const Snapshot& now, const Grant& grant) {
   if (now.status == Status::alias) {
     Record alias = now.record;
     alias.owner = grant.record.owner;
-    return write(now, std::move(alias), State::alias);
+    return write(now, alias, State::alias);
   }
   if (now.is_free() || (is_own && now.status != Status::done)) {
     return write(now, grant.record, State::tombstone);
@@ -166,7 +169,7 @@ Transition<Objection> mark_done(const Snapshot& now, std::optional<Duration> kee
   Record record = now.record;
   record.window =
       keep_for.value_or(std::max(record.window, now.time_left.value_or(record.hold_for)));
-  return write(now, std::move(record), State::done);
+  return write(now, record, State::done);
 }
 
 Transition<Objection> erase(const Snapshot& now) {
@@ -177,8 +180,7 @@ Transition<Objection> erase(const Snapshot& now) {
   Record record = now.record;
   record.labels.clear();
   record.erased = true;
-  Write erased =
-      write(now, std::move(record), now.status == Status::done ? State::done : State::unknown);
+  Write erased = write(now, record, now.status == Status::done ? State::done : State::unknown);
   erased.ttl = now.time_left.value_or(erased.ttl);
   return erased;
 }

@@ -72,8 +72,9 @@ std::vector<Presented> presented_by(http::Headers headers, const policy::Route& 
 }
 
 std::optional<Subject> subject_in(std::string_view value) {
-  value = value.substr(value.rfind(' ') + 1);
   // A JWT starts with `{"` in base64.
+  if (value.find("eyJ") == std::string_view::npos) return std::nullopt;
+  value = value.substr(value.rfind(' ') + 1);
   if (!value.starts_with("eyJ")) return std::nullopt;
   auto token = formats::parse_jwt(value);
   if (!token) return std::nullopt;
@@ -86,9 +87,11 @@ std::optional<Subject> subject_in(std::string_view value) {
 
 std::string site_of(http::Headers headers) {
   std::string host = http::host_name(http::find_header(headers, "Host").value_or(""));
-  const bool is_address = host.starts_with('[') || host.find('.') == std::string::npos ||
-                          host.find_first_not_of("0123456789.") == std::string::npos;
-  return is_address ? std::string{} : host;
+  const auto is_numeric = [](char c) { return c == '.' || (c >= '0' && c <= '9'); };
+  if (host.starts_with('[') || host.find('.') == std::string::npos ||
+      std::ranges::all_of(host, is_numeric))
+    host.clear();
+  return host;
 }
 
 Browser browser_behind(http::Headers headers) {

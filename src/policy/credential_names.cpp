@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 
 #include "base/text.hpp"
 #include "policy/tracking_cookies.hpp"
@@ -30,14 +31,41 @@ constexpr std::array one_time_marks{"csrf"sv,    "xsrf"sv,    "captcha"sv, "turn
                                     "idempot"sv, "submit"sv,  "request"sv, "trace"sv,
                                     "replay"sv,  "secfetch"sv};
 
+constexpr bool is_separator(char c) {
+  return c == '-' || c == '_';
+}
+
+// The place in a small table for a name's last `count` letters.
+constexpr std::size_t tail_hash(std::string_view name, int count) {
+  std::uint32_t tail = 0;
+  for (; count > 0 && !name.empty(); name.remove_suffix(1)) {
+    if (is_separator(name.back())) continue;
+    tail = tail << 8 | static_cast<unsigned char>(to_lower(name.back()));
+    --count;
+  }
+  return tail * 2654435761U >> 22;
+}
+
+// Every header of every request is looked up, and the last letters rule most of them out.
+bool may_have_ending(std::string_view name) {
+  static constexpr auto tails = [] {
+    std::array<bool, 1024> table{};
+    for (const std::string_view ending : credential_endings) table[tail_hash(ending, 4)] = true;
+    for (const std::string_view ending : name_endings) table[tail_hash(ending, 4)] = true;
+    return table;
+  }();
+  // The shortest ending has three letters.
+  return tails[tail_hash(name, 4)] || tails[tail_hash(name, 3)];
+}
+
 }  // namespace
 
 HeaderRole role_of_header(std::string_view name) {
-  // Every header of every request comes here, so nothing is allocated.
+  if (!may_have_ending(name)) return HeaderRole::none;
   std::array<char, 64> buffer;
   std::size_t size = 0;
   for (const char c : name.substr(name.size() - std::min(name.size(), buffer.size()))) {
-    if (c != '-' && c != '_') buffer[size++] = to_lower(c);
+    if (!is_separator(c)) buffer[size++] = to_lower(c);
   }
   if (size == 0) return HeaderRole::none;
   const std::string_view plain{buffer.data(), size};

@@ -9,7 +9,7 @@ namespace {
 // What is wrong with the input, or null.
 using Flaw = const char*;
 
-Flaw end_line(Scanner& scanner, Flaw otherwise) {
+[[gnu::always_inline]] inline Flaw end_line(Scanner& scanner, Flaw otherwise) {
   if (scanner.skip("\r\n")) return nullptr;
   return scanner.skip("\r") ? "bad line ending" : otherwise;
 }

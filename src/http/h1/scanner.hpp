@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -19,12 +20,14 @@ class Scanner {
   bool ran_out() const { return ran_out_; }
 
   [[gnu::always_inline]] bool skip(std::string_view text) {
-    if (rest().starts_with(text)) {
-      at_ += text.size();
-      return true;
+    if (rest().size() < text.size()) {
+      ran_out_ = ran_out_ || text.starts_with(rest());
+      return false;
     }
-    ran_out_ = ran_out_ || (rest().size() < text.size() && text.starts_with(rest()));
-    return false;
+    // Unlike starts_with(), this is compiled to one comparison with a constant.
+    const bool is_there = std::memcmp(at_, text.data(), text.size()) == 0;
+    if (is_there) at_ += text.size();
+    return is_there;
   }
 
   // Spaces and tabs.
@@ -46,13 +49,18 @@ class Scanner {
   std::string_view text() { return take_from(' '); }
 
  private:
-  std::string_view take_from(unsigned char least) {
+  [[gnu::always_inline]] std::string_view take_from(unsigned char least) {
     constexpr std::uint64_t each_byte = 0x0101010101010101;
     const char* end = at_;
     for (std::uint64_t eight = 0; end_ - end >= 8; end += 8) {
       std::memcpy(&eight, end, sizeof eight);
       // A byte that is not from `least` to '~' sets a top bit in one of the three terms.
-      if (((eight - each_byte * least) | (eight + each_byte) | eight) & each_byte * 0x80) break;
+      const std::uint64_t odd =
+          ((eight - each_byte * least) | (eight + each_byte) | eight) & each_byte * 0x80;
+      if (odd == 0) continue;
+      // A carry only marks later bytes, so all bytes before the first mark are plain.
+      if (std::endian::native == std::endian::little) end += std::countr_zero(odd) / 8;
+      break;
     }
     for (; end != end_; ++end) {
       const auto byte = static_cast<unsigned char>(*end == '\t' ? ' ' : *end);
