@@ -12,7 +12,7 @@ clients/test.sh java-brokers [VERSION]
 clients/test.sh java-hosts      test the starter with RuoYi's libraries, devtools and virtual threads;
                                 needs micromamba
 clients/test.sh kills [--help]  kill a checkout of three steps 1,000 times, and count its charges
-clients/test.sh workflows       test the recipes for DBOS and Temporal on the real ones; needs micromamba
+clients/test.sh workflows       test the recipes on real DBOS and Temporal; needs micromamba
 clients/test.sh python-latest   test the Python package with PyPI's current frameworks
 clients/test.sh spring VERSION  test the Java packages under another Spring Boot, such as 3.5.16
 clients/test.sh lint            run Checkstyle, javac's warnings and tsc
@@ -116,7 +116,8 @@ test)
   install_node
   install_java
   test_spring
-  scenarios "${@:2}"
+  # These two are slow, and have other tests in the process. `only` runs them.
+  scenarios -k 'not java-store and not asyncio-store' "${@:2}"
   ;;
 only)
   need_packages test-clients
