@@ -1,8 +1,7 @@
 #include "http/h2/fields.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
+#include <cstdint>
 #include <cstring>
 
 #include "base/text.hpp"
@@ -24,16 +23,6 @@ http::Header take_field(const char*& at) {
   const char* const name = at + sizeof sizes;
   at = name + sizes.name + sizes.value;
   return {{name, sizes.name}, {name + sizes.name, sizes.value}};
-}
-
-// A value that never comes twice would only push useful ones out of HPACK's table.
-bool is_unique(std::string_view name) {
-  return iequals(name, "Onceguard-Key") || iequals(name, "Onceguard-Attempt-Id") ||
-         iequals(name, "Idempotency-Key");
-}
-
-std::uint8_t* bytes_of(std::string_view text) {
-  return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
 }
 
 void read_pseudo_header(const http::Header& field, http::Head& head) {
@@ -64,32 +53,15 @@ void Fields::add(std::string_view name, std::string_view value) {
   if (end > text_.size()) text_.resize(std::max(usual_block_size, end + end / 2));
   char* const at = &text_[used_];
   std::memcpy(at, &sizes, sizeof sizes);
-  std::ranges::copy(value, std::ranges::copy(name, at + sizeof sizes).out);
+  name.copy(at + sizeof sizes, name.size());
+  value.copy(at + sizeof sizes + name.size(), value.size());
   used_ = end;
   ++count_;
-}
-
-void Fields::add(std::string_view name, std::uint64_t number) {
-  std::array<char, 20> digits;
-  add(name, {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
 }
 
 void Fields::clear() {
   used_ = count_ = 0;
   if (text_.size() > kept_block_size) std::string{}.swap(text_);
-}
-
-std::span<const nghttp2_nv> Fields::to_pairs() const {
-  thread_local std::vector<nghttp2_nv> pairs;
-  if (pairs.size() < count_) pairs.resize(count_);
-  const std::span<nghttp2_nv> wanted{pairs.data(), count_};
-  const char* at = text_.data();
-  for (nghttp2_nv& pair : wanted) {
-    const auto [name, value] = take_field(at);
-    pair = {bytes_of(name), bytes_of(value), name.size(), value.size(),
-            static_cast<std::uint8_t>(is_unique(name) ? NGHTTP2_NV_FLAG_NO_INDEX : 0)};
-  }
-  return wanted;
 }
 
 http::Head Fields::to_head() const {

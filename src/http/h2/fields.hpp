@@ -1,28 +1,18 @@
 #pragma once
 
-#include <nghttp2/nghttp2.h>
-
 #include <cstddef>
-#include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "http/head.hpp"
 
 namespace onceguard::h2 {
 
-// The fields of one header block, pseudo-headers included, in one buffer.
+// The fields of the header block that is being received, pseudo-headers included.
 class Fields {
  public:
   void add(std::string_view name, std::string_view value);
-  void add(std::string_view name, std::uint64_t number);
   void clear();
-  bool empty() const { return count_ == 0; }
-
-  // For nghttp2 to copy. Valid until these change, or this thread's next call.
-  std::span<const nghttp2_nv> to_pairs() const;
 
   // The head that HTTP/1.1 would have brought, so that a request has one identity in both:
   // :authority becomes Host, cookies are joined, and values lose the blanks around them.

@@ -1,5 +1,6 @@
 #include "http/h2/served_stream.hpp"
 
+#include <charconv>
 #include <utility>
 
 #include "base/text.hpp"
@@ -23,14 +24,13 @@ void ServedStream::attach(std::shared_ptr<http::RequestHandler> handler, http::H
   request_headers_ = headers;
 }
 
-void ServedStream::on_fields(const Fields* fields, bool ends) {
+void ServedStream::on_fields(http::Head* head, bool ends) {
   // Trailers are dropped, since they are no part of a request's identity.
   if (std::exchange(has_head_, true)) return;
   awaits_input_since_.reset();
-  if (fields == nullptr) return refuse(http::Fault::head_too_large);
-  http::Head head = fields->to_head();
-  head.has_body = !ends;
-  begin_request(std::move(head));
+  if (head == nullptr) return refuse(http::Fault::head_too_large);
+  head->has_body = !ends;
+  begin_request(std::move(*head));
 }
 
 void ServedStream::begin_request(http::Head head) {
@@ -132,23 +132,28 @@ void ServedStream::check_answer(TimePoint now, bool socket_is_full) {
 void ServedStream::begin_head(int status, std::string_view /*reason*/) {
   status_ = status;
   has_date_ = false;
-  head_.clear();
-  head_.add(":status", status);
+}
+
+nghttp2_nv ServedStream::status_pair(std::array<char, 3>& digits) const {
+  std::to_chars(digits.begin(), digits.end(), status_);
+  return pair_of(":status", {digits.data(), digits.size()});
 }
 
 void ServedStream::add_header(std::string_view name, std::string_view value) {
   has_date_ |= iequals(name, "Date");
-  if (!is_for_http1_only(name)) head_.add(name, value);
+  if (!is_for_http1_only(name)) heads_.add(name, value);
 }
 
 void ServedStream::end_interim_head() {
-  const auto pairs = head_.to_pairs();
-  nghttp2_submit_headers(connection_.get(), 0, id_, nullptr, pairs.data(), pairs.size(), nullptr);
+  heads_.seal();
+  std::array<char, 3> digits{};
+  const nghttp2_nv status = status_pair(digits);
+  nghttp2_submit_headers(connection_.get(), 0, id_, nullptr, &status, 1, nullptr);
   connection_.send_soon();
 }
 
 void ServedStream::end_head(std::optional<std::uint64_t> length) {
-  if (!has_date_) head_.add("date", http::current_date());
+  if (!has_date_) heads_.add("date", http::current_date());
   length_ = length;
   answer_ = Answer::held;
 }
@@ -166,13 +171,14 @@ void ServedStream::submit_head() {
   const bool is_all = body_is_whole_ && unsent() == 0 && trailers_.empty();
   // gRPC's clients would show a length to their callers as metadata.
   const bool needs_length = trailers_.empty() && status_ != 204 && (length_ != 0 || is_to_head_);
-  if (length_ && needs_length) head_.add("content-length", *length_);
-  const auto pairs = head_.to_pairs();
-  if (nghttp2_submit_response(connection_.get(), id_, pairs.data(), pairs.size(),
+  if (length_ && needs_length) heads_.add("content-length", *length_);
+  heads_.seal();
+  std::array<char, 3> digits{};
+  const nghttp2_nv status = status_pair(digits);
+  if (nghttp2_submit_response(connection_.get(), id_, &status, 1,
                               is_all ? nullptr : body_source()) != 0) {
     connection_.reset(id_, NGHTTP2_INTERNAL_ERROR);
   }
-  head_.clear();
 }
 
 void ServedStream::flush() {

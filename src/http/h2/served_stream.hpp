@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -50,7 +51,7 @@ class ServedStream final : public Stream, public http::IncomingStream {
   // The head is held until it is known whether anything follows it.
   enum class Answer { awaited, held, submitted };
 
-  void on_fields(const Fields* fields, bool ends) override;
+  void on_fields(http::Head* head, bool ends) override;
   void on_data(std::string_view piece) override;
   void on_end() override;
   void on_lull() override;
@@ -61,6 +62,7 @@ class ServedStream final : public Stream, public http::IncomingStream {
   // Answers with a refusal or, if an answer has begun, cuts that short.
   void refuse(http::Fault fault, std::string_view flaw = {}, http::Headers headers = {});
   bool may_be_silent() const;
+  nghttp2_nv status_pair(std::array<char, 3>& digits) const;
   void submit_head();
   std::shared_ptr<http::RequestHandler> take_handler();
   // A call may detach the handler, which must outlive that call.
@@ -77,7 +79,6 @@ class ServedStream final : public Stream, public http::IncomingStream {
   std::optional<TimePoint> awaits_input_since_;
 
   Answer answer_ = Answer::awaited;
-  Fields head_;
   int status_ = 0;
   std::optional<std::uint64_t> length_;
   bool has_date_ = false;

@@ -45,13 +45,14 @@ auto make_options(std::size_t head_limit) {
   nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
   nghttp2_option_set_stream_reset_rate_limit(options, most_resets_at_once, most_resets_per_second);
   nghttp2_option_set_max_continuations(options, 8 + head_tolerance * head_limit / frame_size);
-  // What is sent has passed the limit on its way in, under this config or a former one.
-  nghttp2_option_set_max_send_header_block_length(options, std::size_t{1} << 30);
   return std::unique_ptr<nghttp2_option, decltype(&nghttp2_option_del)>{options,
                                                                         nghttp2_option_del};
 }
 
 }  // namespace
+
+thread_local std::vector<Session::Event> Session::events_;
+thread_local std::vector<http::Head> Session::received_heads_;
 
 struct Session::Callbacks {
   static Session& of(void* session) { return *static_cast<Session*>(session); }
@@ -82,9 +83,8 @@ struct Session::Callbacks {
         });
     nghttp2_session_callbacks_set_before_frame_send_callback(
         table, [](nghttp2_session*, const nghttp2_frame* frame, void* self) {
-          if (frame->hd.type != NGHTTP2_HEADERS || of(self).role_ == Role::server) return 0;
-          if (Stream* const stream = of(self).find(frame->hd.stream_id)) stream->on_head_leaving();
-          return 0;
+          if (frame->hd.type != NGHTTP2_HEADERS) return 0;
+          return of(self).on_headers_leaving(frame->hd.stream_id);
         });
     nghttp2_session_callbacks_set_on_frame_send_callback(
         table, [](nghttp2_session*, const nghttp2_frame* frame, void* self) {
@@ -175,22 +175,53 @@ void Session::on_input() {
   after_input();
 }
 
+// All frames are read, then all first heads are delivered, and then the rest in its order. As with
+// the loop's stages, that keeps each stage's code in the processor's caches.
 void Session::read_frames(std::string_view input) {
+  is_reading_ = true;
   const ssize_t result = nghttp2_session_mem_recv(
       get(), reinterpret_cast<const std::uint8_t*>(input.data()), input.size());
+  is_reading_ = false;
   if (result < 0) {
     ignores_input_ = true;
     nghttp2_session_terminate_session(get(), result == NGHTTP2_ERR_BAD_CLIENT_MAGIC
                                                  ? NGHTTP2_PROTOCOL_ERROR
                                                  : NGHTTP2_ENHANCE_YOUR_CALM);
   }
-  for (const std::int32_t id : lulled_) {
-    const auto stream = hold(id);
-    if (!stream || !std::exchange(stream->owes_lull_, false)) continue;
-    stream->on_lull();
-    stream->refill_window();
+  for (const bool is_first_pass : {true, false}) {
+    for (const Event& event : events_) {
+      if ((event.kind == Event::Kind::first_fields) == is_first_pass) deliver(event);
+    }
   }
-  lulled_.clear();
+  for (const Event& event : events_) {
+    Stream& stream = *event.stream;
+    if (!std::exchange(stream.owes_lull_, false) || stream.session_ == nullptr) continue;
+    stream.on_lull();
+    stream.refill_window();
+  }
+  events_.clear();
+  received_heads_.clear();
+}
+
+void Session::deliver(const Event& event) {
+  Stream& stream = *event.stream;
+  if (stream.session_ == nullptr) return;
+  stream.owes_lull_ = event.kind != Event::Kind::end;
+  switch (event.kind) {
+    case Event::Kind::first_fields:
+    case Event::Kind::fields:
+      return stream.on_fields(event.detail < 0 ? nullptr : &received_heads_[event.detail],
+                              event.ends);
+    case Event::Kind::data:
+      stream.window_used_ += event.piece.size();
+      return stream.on_data(event.piece);
+    case Event::Kind::end:
+      stream.input_has_ended_ = true;
+      return stream.on_end();
+    case Event::Kind::closed:
+      remove(stream);
+      return stream.on_closed(event.detail, {});
+  }
 }
 
 int Session::on_fields_begin(const nghttp2_frame& frame) {
@@ -215,15 +246,8 @@ int Session::on_field(std::int32_t id, std::string_view name, std::string_view v
 
 void Session::on_data(std::int32_t id, std::string_view piece) {
   nghttp2_session_consume_connection(get(), piece.size());
-  const auto stream = hold(id);
-  if (!stream) return;
-  stream->window_used_ += piece.size();
-  owe_lull(*stream);
-  stream->on_data(piece);
-}
-
-void Session::owe_lull(Stream& stream) {
-  if (!std::exchange(stream.owes_lull_, true)) lulled_.push_back(stream.id());
+  if (auto stream = hold(id))
+    events_.push_back({.kind = Event::Kind::data, .piece = piece, .stream = std::move(stream)});
 }
 
 void Session::on_frame(const nghttp2_frame& frame) {
@@ -232,17 +256,29 @@ void Session::on_frame(const nghttp2_frame& frame) {
   if (type == NGHTTP2_GOAWAY) error_code_ = frame.goaway.error_code;
   const bool ends = ends_stream(frame);
   if (type != NGHTTP2_HEADERS && !ends) return;
-  const auto stream = hold(frame.hd.stream_id);
+  auto stream = hold(frame.hd.stream_id);
   if (!stream) return;
-  stream->input_has_ended_ = ends;
   if (type == NGHTTP2_HEADERS) {
-    stream->on_fields(fields_size_ <= head_limit_ ? &fields_ : nullptr, ends);
+    const bool is_first = !std::exchange(stream->has_had_fields_, true);
+    const bool fits = fields_size_ <= head_limit_;
+    events_.push_back({.kind = is_first ? Event::Kind::first_fields : Event::Kind::fields,
+                       .ends = ends,
+                       .detail = fits ? std::ssize(received_heads_) : -1,
+                       .stream = stream});
+    if (fits) received_heads_.push_back(fields_.to_head());
     fields_.clear();
   }
-  if (!ends) return owe_lull(*stream);
-  stream->owes_lull_ = false;
-  if (!lulled_.empty() && lulled_.back() == stream->id()) lulled_.pop_back();
-  if (stream->session_ != nullptr) stream->on_end();
+  if (ends) events_.push_back({.kind = Event::Kind::end, .stream = std::move(stream)});
+}
+
+int Session::on_headers_leaving(std::int32_t id) {
+  // The stream may be closed before the frame has been written.
+  leaving_stream_ = hold(id);
+  if (!leaving_stream_) return NGHTTP2_ERR_CANCEL;
+  Stream& stream = *leaving_stream_;
+  leaving_block_ = (stream.heads_.empty() ? stream.trailers_ : stream.heads_).take();
+  stream.on_head_leaving();
+  return 0;
 }
 
 void Session::on_frame_sent(const nghttp2_frame& frame) {
@@ -255,10 +291,11 @@ void Session::on_frame_sent(const nghttp2_frame& frame) {
 }
 
 void Session::on_stream_closed(std::int32_t id, std::uint32_t error_code) {
-  const auto stream = hold(id);
+  auto stream = hold(id);
   if (!stream) return;
-  remove(*stream);
-  stream->on_closed(error_code, {});
+  Event event{.kind = Event::Kind::closed, .detail = error_code, .stream = std::move(stream)};
+  // An answer that came before the close still counts. A request is of no more use.
+  is_reading_&& role_ == Role::client ? events_.push_back(std::move(event)) : deliver(event);
 }
 
 void Session::on_output_due() {
@@ -285,7 +322,12 @@ void Session::write_frames() {
       if (size < 0)
         return on_session_end(nghttp2_strerror(static_cast<int>(size)), /*is_agreed=*/false);
       has_more = size > 0;
-      if (has_more) out += text_of(bytes, size);
+      if (leaving_stream_) {
+        append_extended_frame(out, text_of(bytes, size), leaving_block_);
+        leaving_stream_.reset();
+      } else if (has_more) {
+        out += text_of(bytes, size);
+      }
     }
   }
 }

@@ -63,6 +63,19 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   friend class Stream;
   struct Callbacks;
 
+  // What nghttp2 has read for a stream.
+  struct Event {
+    enum class Kind { first_fields, fields, data, end, closed };
+
+    Kind kind;
+    bool ends = false;
+    // For fields, the index in received_heads_, or -1 if they were too large. For a close, its
+    // code.
+    std::int64_t detail = 0;
+    std::string_view piece;
+    std::shared_ptr<Stream> stream;
+  };
+
   void on_input_end() override;
   void on_drained() override { send_soon(); }
   void on_output_due() override;
@@ -72,15 +85,20 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   int on_field(std::int32_t id, std::string_view name, std::string_view value);
   void on_data(std::int32_t id, std::string_view piece);
   void on_frame(const nghttp2_frame& frame);
+  int on_headers_leaving(std::int32_t id);
   void on_frame_sent(const nghttp2_frame& frame);
   void on_stream_closed(std::int32_t id, std::uint32_t error_code);
 
   void read_frames(std::string_view input);
+  void deliver(const Event& event);
   void write_frames();
-  void owe_lull(Stream& stream);
   Stream* find(std::int32_t id) const;
   // For a call that may remove the stream.
   std::shared_ptr<Stream> hold(std::int32_t id) const;
+
+  // These last only for one read, so a thread's sessions share them.
+  static thread_local std::vector<Event> events_;
+  static thread_local std::vector<http::Head> received_heads_;
 
   std::unique_ptr<nghttp2_session, decltype(&nghttp2_session_del)> session_;
   Role role_;
@@ -89,12 +107,15 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   // The header block that is being read, and its size as HTTP/1.1 would write it.
   Fields fields_;
   std::size_t fields_size_ = 0;
-  // The streams that are owed on_lull() after this read, and on_drained() after this write.
-  std::vector<std::int32_t> lulled_;
+  // The rest of the block of the HEADERS frame that nghttp2 is handing over.
+  std::string_view leaving_block_;
+  std::shared_ptr<Stream> leaving_stream_;
+  // The streams that are owed on_drained() after this write.
   std::vector<std::int32_t> drained_;
   std::size_t unsent_bodies_ = 0;
   // The error in a GOAWAY of either end.
   std::uint32_t error_code_ = NGHTTP2_NO_ERROR;
+  bool is_reading_ = false;
   bool ignores_input_ = false;
   bool has_ended_ = false;
 };

@@ -7,6 +7,13 @@
 
 namespace onceguard::h2 {
 
+nghttp2_nv Stream::pair_of(std::string_view name, std::string_view value) {
+  const auto bytes_of = [](std::string_view text) {
+    return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+  };
+  return {bytes_of(name), bytes_of(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
+}
+
 const nghttp2_data_provider* Stream::body_source() {
   static constexpr nghttp2_data_provider source{
       .read_callback = [](nghttp2_session*, std::int32_t id, std::uint8_t* space, std::size_t size,
@@ -51,8 +58,8 @@ ssize_t Stream::take_body(std::span<std::uint8_t> space, std::uint32_t& flags) {
   flags |= NGHTTP2_DATA_FLAG_EOF;
   if (!trailers_.empty()) {
     flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
-    const auto pairs = trailers_.to_pairs();
-    if (nghttp2_submit_trailer(session_->get(), id_, pairs.data(), pairs.size()) != 0)
+    trailers_.seal();
+    if (nghttp2_submit_trailer(session_->get(), id_, nullptr, 0) != 0)
       return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
   }
   return static_cast<ssize_t>(size);

@@ -8,7 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "http/h2/fields.hpp"
+#include "http/h2/header_blocks.hpp"
+#include "http/head.hpp"
 
 namespace onceguard::h2 {
 
@@ -25,9 +26,9 @@ class Stream {
  protected:
   friend class Session;
 
-  // A head or the trailers. `fields` is null if they are over the limit. on_end() follows if
+  // A head or the trailers. `head` is null if they are over the limit. on_end() follows if
   // `ends`.
-  virtual void on_fields(const Fields* fields, bool ends) = 0;
+  virtual void on_fields(http::Head* head, bool ends) = 0;
   virtual void on_data(std::string_view piece) = 0;
   virtual void on_end() = 0;
   // All input that has arrived has been delivered, and the end was not in it.
@@ -39,6 +40,7 @@ class Stream {
   // The last call: the stream has been reset or has ended, or its session has.
   virtual void on_closed(std::uint32_t error_code, std::string_view cause) = 0;
 
+  static nghttp2_nv pair_of(std::string_view name, std::string_view value);
   // The source of the body, for nghttp2.
   static const nghttp2_data_provider* body_source();
 
@@ -60,7 +62,9 @@ class Stream {
   bool body_is_whole_ = false;
   // Whether body_ still begins with the body's first byte. That ends once much has gone.
   bool keeps_body_ = false;
-  Fields trailers_;
+  // nghttp2 is given only :method or :status. The session adds the rest as each frame leaves.
+  HeaderBlocks heads_;
+  HeaderBlocks trailers_;
   // All bytes of the body that have gone.
   std::uint64_t body_progress_ = 0;
   bool input_has_ended_ = false;
@@ -77,6 +81,7 @@ class Stream {
   bool is_paused_ = false;
   bool owes_drained_ = false;
   bool owes_lull_ = false;
+  bool has_had_fields_ = false;
 };
 
 }  // namespace onceguard::h2

@@ -10,24 +10,23 @@ namespace onceguard::h2 {
 void UpstreamChannel::begin_head(User& user, std::string_view method, std::string_view target,
                                  std::string_view authority) {
   user_ = &user;
-  is_head_request_ = method == "HEAD";
-  head_.add(":method", method);
-  head_.add(":scheme", connection_->scheme());
-  head_.add(":authority", authority);
-  head_.add(":path", target);
+  method_ = method;
+  heads_.add(":scheme", connection_->scheme());
+  heads_.add(":authority", authority);
+  heads_.add(":path", target);
 }
 
 void UpstreamChannel::end_head(const Sending& sending, std::string body) {
-  if (sending.content_length) head_.add("content-length", *sending.content_length);
+  if (sending.content_length) heads_.add("content-length", *sending.content_length);
   body_is_whole_ = sending.is_whole;
   keeps_body_ = true;
-  const auto pairs = head_.to_pairs();
+  heads_.seal();
+  const nghttp2_nv method = pair_of(":method", method_);
   const std::int32_t id =
-      nghttp2_submit_request(connection_->get(), nullptr, pairs.data(), pairs.size(),
+      nghttp2_submit_request(connection_->get(), nullptr, &method, 1,
                              body_is_whole_ && body.empty() ? nullptr : body_source(), nullptr);
   // The connection had room, so nothing else can be wrong.
   if (id < 0) throw std::bad_alloc{};
-  head_ = {};
   connection_->add(id, shared_from_this());
   connection_->note_request();
   adopt_body(std::move(body));
@@ -66,14 +65,13 @@ void UpstreamChannel::fail(std::string_view cause) {
   user.on_upstream_failure(cause);
 }
 
-void UpstreamChannel::on_fields(const Fields* fields, bool ends) {
-  if (fields == nullptr) return fail("the answer's header is over limits.header_size");
-  http::Head head = fields->to_head();
-  if (status_ >= 200) return user_->on_answer_trailers(std::move(head));
-  if (head.status < 100) return fail("the answer has a bad status");
-  status_ = head.status;
-  head.has_body = !ends && !is_head_request_ && status_ >= 200 && status_ != 204 && status_ != 304;
-  user_->on_answer_head(std::move(head));
+void UpstreamChannel::on_fields(http::Head* head, bool ends) {
+  if (head == nullptr) return fail("the answer's header is over limits.header_size");
+  if (status_ >= 200) return user_->on_answer_trailers(std::move(*head));
+  if (head->status < 100) return fail("the answer has a bad status");
+  status_ = head->status;
+  head->has_body = !ends && method_ != "HEAD" && status_ >= 200 && status_ != 204 && status_ != 304;
+  user_->on_answer_head(std::move(*head));
 }
 
 void UpstreamChannel::on_end() {

@@ -24,7 +24,7 @@ class UpstreamChannel final : public Stream,
   void begin_head(User& user, std::string_view method, std::string_view target,
                   std::string_view authority) override;
   void add_header(std::string_view name, std::string_view value) override {
-    head_.add(name, value);
+    heads_.add(name, value);
   }
   void end_head(const Sending& sending, std::string body) override;
   void send_body(std::string_view piece) override;
@@ -42,7 +42,7 @@ class UpstreamChannel final : public Stream,
   bool seems_open() override { return false; }
 
  private:
-  void on_fields(const Fields* fields, bool ends) override;
+  void on_fields(http::Head* head, bool ends) override;
   void on_data(std::string_view piece) override { user_->on_answer_body(piece); }
   void on_end() override;
   void on_lull() override { user_->flush_answer(); }
@@ -54,9 +54,8 @@ class UpstreamChannel final : public Stream,
   // Null once the channel has been closed.
   std::shared_ptr<UpstreamConnection> connection_;
   User* user_ = nullptr;
-  Fields head_;
+  std::string method_;
   http::Delivery delivery_ = http::Delivery::not_sent;
-  bool is_head_request_ = false;
   // Of the last head that came.
   int status_ = 0;
 };
