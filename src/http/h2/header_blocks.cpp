@@ -25,7 +25,8 @@ void put_in_lower_case(char* token, std::size_t size) {
   for (char* at = token; at < token + size; at += sizeof each) {
     std::uint64_t letters = 0;
     std::memcpy(&letters, at, sizeof letters);
-    const std::uint64_t upper = (letters + (0x80 - 'A') * each) & ~(letters + (0x7f - 'Z') * each);
+    const std::uint64_t ascii = letters & 0x7f * each;
+    const std::uint64_t upper = (ascii + (0x80 - 'A') * each) & ~(ascii + (0x7f - 'Z') * each);
     letters |= (upper & 0x80 * each) >> 2;
     std::memcpy(at, &letters, sizeof letters);
   }
@@ -39,7 +40,7 @@ char* HeaderBlocks::make_room(std::size_t size) {
   const Size start = end_ == newest_ ? end_ + sizeof(Size) : end_;
   if (start + size > capacity_) {
     capacity_ = std::max(usual_size, 2 * (start + size));
-    auto larger = std::make_unique<char[]>(capacity_);
+    auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
     std::copy_n(bytes_.get(), end_, larger.get());
     bytes_ = std::move(larger);
   }
