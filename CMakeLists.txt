@@ -28,7 +28,8 @@ foreach(layer base core net http http/h1 formats policy identity history guard f
   add_subdirectory(src/${layer})
 endforeach()
 if(ONCEGUARD_BUILD_GATEWAY)
-  foreach(layer http/h2 api config telemetry recovery claims_service c_api gateway admin cli)
+  foreach(layer http/h2 api config telemetry recovery claims_service c_api observe gateway
+          admin openapi verify cli)
     add_subdirectory(src/${layer})
   endforeach()
 endif()

@@ -49,6 +49,41 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Status"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+  /v1/endpoints:
+    get:
+      operationId: listEndpoints
+      summary: The endpoints that this gateway has seen writes to, worst first
+      responses:
+        "200":
+          description: Counted since the gateway's start, while `observe` was on
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [endpoints, other_requests]
+                properties:
+                  endpoints: {type: array, items: {$ref: "#/components/schemas/Endpoint"}}
+                  other_requests: {type: integer, description: "Writes to addresses that the service does not have, or for which there was no room"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "409": {$ref: "#/components/responses/NotObserving"}
+  /v1/suggestion:
+    get:
+      operationId: suggestRoutes
+      summary: What `onceguard suggest` prints
+      parameters:
+        - {name: format, in: query, schema: {type: string, enum: [json, yaml], default: json}}
+      responses:
+        "200":
+          description: A part of a config file. In YAML, comments give the evidence
+          content:
+            application/json:
+              schema: {description: "`routes`, and `services` with theirs"}
+            text/yaml:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "409": {$ref: "#/components/responses/NotObserving"}
   /v1/held:
     get:
       operationId: watchHeldRecords
@@ -513,6 +548,7 @@ components:
     Forbidden: {description: "`forbidden`: the token may only read", content: *problem}
     NotFound: {description: "`not_found`: it never ran, was released, or expired", content: *problem}
     NotOwner: {description: "`not_owner`: the claim was taken over or has ended", content: *problem}
+    NotObserving: {description: "`not_observing`: `observe` is off", content: *problem}
     StoreUnavailable: {description: "`store_unavailable`", content: *problem}
 
   schemas:
@@ -627,6 +663,39 @@ components:
         reason: {type: string, description: "Of a claim: why the store is unavailable"}
         retryable: {type: boolean, description: "Of a claim: whether asking again, unattended, is safe and may succeed"}
         id: {$ref: "#/components/schemas/Id"}
+    Endpoint:
+      description: reference/observing.md says what each count means
+      type: object
+      required: [endpoint, route, requests, compared, repeats, varying, unclear, suggestion]
+      properties:
+        endpoint: {type: string, description: "Such as POST /orders/{id}/pay"}
+        service: {type: string}
+        route: {type: [string, "null"]}
+        requests: {type: integer}
+        compared: {type: integer}
+        repeats: {type: integer}
+        same_key: {type: integer}
+        stopped: {type: integer}
+        refused: {type: integer}
+        answered_alike: {type: integer}
+        after_failure: {type: integer}
+        let_through: {type: integer}
+        answers_differ: {type: boolean}
+        gap_ms:
+          type: [object, "null"]
+          properties: {median: {type: integer}, longest: {type: integer}}
+        varying: {type: array, items: {type: string}}
+        unclear_repeats: {type: integer}
+        unclear: {type: array, items: {type: string}}
+        key_reused: {type: integer}
+        keys: {type: object, additionalProperties: {type: integer}}
+        credentials: {type: object, additionalProperties: {type: integer}}
+        clients:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {requests: {type: integer}, with_key: {type: integer}}
+        suggestion: {type: [string, "null"], description: "Items of `routes`, in YAML"}
     Status:
       type: object
       required: [version, now, draining, token, store, claims_running, leases_lost, records, routes, groups]

@@ -58,6 +58,18 @@ groups:
         annotations:
           summary: Requests on {{ $labels.route }} run without the shared store.
 
+      - alert: OnceguardUnguardedWrites
+        expr: sum by (job, service) (increase(onceguard_unguarded_writes_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Writes that have no route, and are not listed under `unguarded`, are succeeding.
+
+      - alert: OnceguardKeylessRequests
+        expr: sum by (job, route) (increase(onceguard_keyless_requests_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Requests on {{ $labels.route }} have no key, so they pass unguarded.
+
       - alert: OnceguardRefusingClients
         expr: >-
           sum by (job, route) (rate(onceguard_requests_total{outcome=~"key_.*|token_invalid|too_large"}[5m]))

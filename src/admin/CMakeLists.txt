@@ -11,6 +11,6 @@ file(CONFIGURE OUTPUT console_files.inc CONTENT "@literals@" @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp listener/*.cpp)
 onceguard_layer(admin SOURCES ${sources}
-  PUBLIC onceguard_recovery onceguard_config onceguard_stores onceguard_telemetry)
+  PUBLIC onceguard_recovery onceguard_config onceguard_observe onceguard_stores onceguard_telemetry)
 target_include_directories(onceguard_admin PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(onceguard_admin PRIVATE ONCEGUARD_VERSION="${PROJECT_VERSION}")

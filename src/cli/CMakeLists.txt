@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED CONFIG)
 
 onceguard_program(onceguard_cli
-  PRIVATE onceguard_gateway onceguard_admin onceguard_jobs onceguard_all_stores CLI11::CLI11)
+  PRIVATE onceguard_gateway onceguard_admin onceguard_jobs onceguard_openapi onceguard_verify
+          onceguard_all_stores CLI11::CLI11)
 set_target_properties(onceguard_cli PROPERTIES OUTPUT_NAME onceguard)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS ONCEGUARD_VERSION="${PROJECT_VERSION}")

@@ -49,7 +49,7 @@ int check(const CheckOptions& options) {
   const std::size_t routes = config.rules->routes.size();
   std::printf("%s is valid: %zu guarded route%s\n", file.c_str(), routes, routes == 1 ? "" : "s");
   if (view) print_former_configs(*view);
-  return exit_ok;
+  return options.api.files.empty() ? exit_ok : check_against_api(config, options.api);
 }
 
 }  // namespace onceguard::cli

@@ -3,9 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "cli/discovery.hpp"
 #include "config/config.hpp"
 
-// The commands that main.cpp calls, apart from `run` and `keys`.
+// The commands that main.cpp calls, apart from `run`, `keys` and those of discovery.hpp.
 namespace onceguard::cli {
 
 struct ServeOptions {
@@ -22,6 +23,7 @@ struct CheckOptions {
   std::string file;
   // Also open the store, and list the former configs whose records still stop duplicates.
   bool live = false;
+  ApiFlags api;
 };
 
 // Validates a config file and prints advice on it. Throws config::ConfigError or Exit.

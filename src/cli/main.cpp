@@ -13,11 +13,24 @@
 #include "cli/exit_status.hpp"
 #include "cli/keys.hpp"
 #include "cli/run.hpp"
+#include "config/declarations.hpp"
 
 namespace onceguard::cli {
 namespace {
 
 using Command = std::function<int()>;
+
+// Tells an empty value from an absent flag: `--store "$UNSET"` must not pick the default store.
+CLI::Option* add_optional(CLI::App& app, const char* name, std::optional<std::string>& value,
+                          const char* help) {
+  return app.add_option_function<std::string>(
+      name, [&value](const std::string& given) { value = given; }, help);
+}
+
+CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values,
+                            const char* help) {
+  return app.add_option(name, values, help)->allow_extra_args(false);
+}
 
 void add_serve(CLI::App& app, Command& command) {
   const auto options = std::make_shared<ServeOptions>();
@@ -38,7 +51,14 @@ void add_serve(CLI::App& app, Command& command) {
        "Also refuse repeats of requests without a key, for this long (such as 5s)");
   flag("--claims", flags.claims, "HOST:PORT|unix:/PATH",
        "Serve the claims API, with or without --upstream. Its token is $ONCEGUARD_CLAIMS_TOKEN");
+  flag("--admin", flags.admin, "HOST:PORT",
+       "Serve the console and the metrics. The token is $ONCEGUARD_ADMIN_TOKEN");
+  serve->add_flag("--observe", flags.observe,
+                  "Count each endpoint's repeats, for the console and `suggest`. Without an admin "
+                  "listener, it starts one on 127.0.0.1:8081");
   serve->callback([options, &command] {
+    if (const char* token = std::getenv("ONCEGUARD_ADMIN_TOKEN"))
+      options->flags.admin_token = token;
     if (const char* token = std::getenv("ONCEGUARD_CLAIMS_TOKEN"))
       options->flags.claims_token = token;
     if (options->config_file.empty() && options->flags.upstreams.empty() &&
@@ -49,6 +69,15 @@ void add_serve(CLI::App& app, Command& command) {
   });
 }
 
+CLI::Option* add_api_flags(CLI::App& app, ApiFlags& flags, const char* help) {
+  CLI::Option* files = add_repeatable(app, "--openapi", flags.files, help)->type_name("FILE");
+  add_optional(app, "--base-path", flags.base_path,
+               "What the API's paths start with at the gateway. Default: its first server's path")
+      ->type_name("PATH")
+      ->needs(files);
+  return files;
+}
+
 void add_check(CLI::App& app, Command& command) {
   const auto options = std::make_shared<CheckOptions>();
   CLI::App* check = app.add_subcommand("check", "Validate a config file");
@@ -57,19 +86,13 @@ void add_check(CLI::App& app, Command& command) {
       ->required();
   check->add_flag("--live", options->live,
                   "Open the store, and list the former configs that it has records of");
+  CLI::Option* api = add_api_flags(*check, options->api,
+                                   "Exit with 1 if a write of this API has no route, or a route "
+                                   "has no operation");
+  add_optional(*check, "--service", options->api.service, "The service that the API describes")
+      ->type_name("NAME")
+      ->needs(api);
   check->callback([options, &command] { command = [options] { return cli::check(*options); }; });
-}
-
-// Tells an empty value from an absent flag: `--store "$UNSET"` must not pick the default store.
-CLI::Option* add_optional(CLI::App& app, const char* name, std::optional<std::string>& value,
-                          const char* help) {
-  return app.add_option_function<std::string>(
-      name, [&value](const std::string& given) { value = given; }, help);
-}
-
-CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values,
-                            const char* help) {
-  return app.add_option(name, values, help)->allow_extra_args(false);
 }
 
 void add_store_flags(CLI::App& app, StoreFlags& flags) {
@@ -282,6 +305,69 @@ void add_explain(CLI::App& app, Command& command) {
   });
 }
 
+void add_suggest(CLI::App& app, Command& command) {
+  const auto options = std::make_shared<SuggestOptions>();
+  CLI::App* suggest = app.add_subcommand("suggest", "Propose routes, from traffic or from an API");
+  CLI::Option* api = add_api_flags(*suggest, options->api, "An OpenAPI 3 document");
+  suggest
+      ->add_option("--admin", options->admin_url,
+                   "The admin listener of a gateway that observes. The token is "
+                   "$ONCEGUARD_ADMIN_TOKEN")
+      ->type_name("URL")
+      ->excludes(api);
+  suggest->add_flag("--json", options->json, "Print JSON, which has no room for the evidence");
+  suggest->callback([options, &command] {
+    if (options->admin_url.empty() && options->api.files.empty())
+      throw CLI::RequiredError{"--admin URL or --openapi FILE"};
+    command = [options] { return cli::suggest(*options); };
+  });
+}
+
+void add_verify(CLI::App& app, Command& command) {
+  const auto options = std::make_shared<VerifyOptions>();
+  CLI::App* verify = app.add_subcommand("verify", "Send real duplicates, and see what runs twice");
+  verify->footer(
+      "Exit status: 1 if work ran twice or a caller got another's answer; 2 if a request could\n"
+      "not be tried.");
+  verify->add_option("requests", options->request_files, "Saved HTTP requests, or HAR files")
+      ->type_name("FILE")
+      ->required();
+  verify->add_option("--url", options->url, "The only address that is sent to")
+      ->type_name("URL")
+      ->required();
+  verify->add_flag("--yes", options->yes, "Make the writes. Without it, only say what they are");
+  add_optional(*verify, "--count", options->count_command,
+               "Prints how often the work has run. Without it, answers are compared")
+      ->type_name("COMMAND");
+  add_optional(*verify, "--key", options->key,
+               "Where the key is, such as json:/order_no. Default: Idempotency-Key or {{key}}")
+      ->type_name("SOURCE");
+  add_repeatable(*verify, "--header", options->headers, "Takes the place of the saved header")
+      ->type_name("'NAME: VALUE'");
+  add_repeatable(*verify, "--second-caller", options->second_caller, "Another caller's credential")
+      ->type_name("'NAME: VALUE'");
+  verify->add_flag("--strict", options->strict, "Exit with 1 for an unproved probe too");
+  const auto flag = [&](const char* name, std::string& value, const char* type, const char* help) {
+    verify->add_option(name, value, help)->type_name(type);
+  };
+  flag("--junit", options->junit_file, "FILE", "Also write the report as JUnit XML");
+  flag("--har-host", options->har_host, "HOST", "Of a HAR file, take the writes to this host");
+  flag("--ca", options->ca_file, "FILE", "Trusted in place of the system's authorities");
+  flag("--timeout", options->timeout, "DURATION", "For each answer. Default: 30s");
+  flag("--settle", options->settle, "DURATION", "The wait before each count. Default: 100ms");
+  verify->callback(
+      [options, &command] { command = [options] { return verify_requests(*options); }; });
+}
+
+void add_schema(CLI::App& app, Command& command) {
+  app.add_subcommand("schema", "Print the JSON Schema of a config, for editors")
+      ->callback([&command] {
+        command = [] {
+          return std::puts(config::json_schema().c_str()) < 0 ? exit_failure : exit_ok;
+        };
+      });
+}
+
 int fail(const std::exception& error, int status) {
   std::fprintf(stderr, "onceguard: %s\n", error.what());
   return status;
@@ -310,6 +396,9 @@ int dispatch(int argc, char** argv) {
   add_keys(app, command);
   add_store(app, command);
   add_explain(app, command);
+  add_suggest(app, command);
+  add_verify(app, command);
+  add_schema(app, command);
   try {
     app.parse(argc, argv);
     return command();

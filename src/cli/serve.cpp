@@ -73,13 +73,21 @@ void log_advice(const config::Config& config) {
   for (const std::string& advice : config.advice) log::warn("config", {{"advice", advice}});
 }
 
+config::Config load_config(const ServeOptions& options) {
+  const std::string& file = options.config_file;
+  config::Config config =
+      file.empty() ? config::from_flags(options.flags) : config::load_file(file);
+  apply_admin_flags(options.flags, config);
+  return config;
+}
+
 class Service {
  public:
-  // `file` is empty under flags.
-  Service(ConfigPtr loaded, std::string file)
-      : file_(std::move(file)),
-        started_with_(loaded),
-        config_(std::move(loaded)),
+  explicit Service(const ServeOptions& options)
+      : options_(options),
+        file_(options.config_file),
+        started_with_(std::make_shared<const config::Config>(load_config(options))),
+        config_(started_with_),
         log_sink_(config_->log_format),
         waiting_room_(config_->limits.waiting),
         shared_{[this](net::Loop& loop) { return open_store(loop); }, waiting_room_, metrics_,
@@ -104,7 +112,10 @@ class Service {
     // This comes before our other connections, which would look like another gateway's.
     history_ = enter_config(*config_);
     shared_.resolver = &resolver_.emplace(shared_.open_store);
-    if (config_->admin) shared_.durations = &metrics_.request_duration();
+    if (config_->admin) {
+      shared_.metrics = &metrics_;
+      shared_.census = &census_;
+    }
     resolver_->configure(config_->rules, history_, config_->upstream_tls);
     gateway_.emplace(shared_, config_, history_);
     const std::string store = stores::printable_url(config_->store);
@@ -139,7 +150,7 @@ class Service {
   void reload() {
     if (file_.empty()) return log::warn("there is no config file to reload");
     try {
-      auto next = std::make_shared<config::Config>(config::load_file(file_));
+      auto next = std::make_shared<config::Config>(load_config(options_));
       keep_what_needs_a_restart(*next);
       require_durability(*next);
       history::HistoryPtr history = enter_config(*next);
@@ -223,6 +234,7 @@ class Service {
                                  .outage = *outage_counters_,
                                  .group_metrics = group_metrics_,
                                  .asks = resolver_->counters(),
+                                 .census = census_,
                                  .config =
                                      [this] {
                                        const std::lock_guard lock{config_mutex_};
@@ -274,6 +286,8 @@ class Service {
     return wait_for([this] { return gateway_->is_idle(); }, signals, timeout);
   }
 
+  const ServeOptions& options_;
+  // Empty under flags.
   const std::string file_;
   const ConfigPtr started_with_;
   // Written by the main thread, and read by the admin listener's too.
@@ -285,6 +299,7 @@ class Service {
   telemetry::LogSink log_sink_;
   telemetry::Metrics metrics_;
   telemetry::Metrics group_metrics_{max_group_labels};
+  observe::Census census_;
   core::WaitingRoom waiting_room_;
   gateway::Shared shared_;
   std::shared_ptr<stores::OutageCounters> outage_counters_ =
@@ -300,10 +315,7 @@ class Service {
 int serve(const ServeOptions& options) {
   const Signals signals{{SIGTERM, SIGINT, SIGHUP}};
   allow_many_connections();
-  const std::string& file = options.config_file;
-  Service service{std::make_shared<const config::Config>(
-                      file.empty() ? config::from_flags(options.flags) : config::load_file(file)),
-                  file};
+  Service service{options};
   service.start();
   for (int signal = 0; !asks_to_stop(signal);
        signal = signals.next(history::History::refresh_interval).number) {

@@ -11,9 +11,7 @@ std::string read_location(const Setting& setting) {
 }  // namespace
 
 policy::JwtSpec read_jwt(const Setting& setting) {
-  const Section section{setting,
-                        {"jwks", "secret", "issuer", "audience", "algorithms", "from", "leeway",
-                         "refresh", "max_age", "timeout", "ca"}};
+  const Section section{setting, declared::jwt()};
   policy::JwtSpec jwt;
   section.read("jwks", jwt.jwks, read_location);
   section.read("secret", jwt.secret, &Setting::words);
@@ -30,7 +28,7 @@ policy::JwtSpec read_jwt(const Setting& setting) {
 }
 
 policy::AuthSpec read_auth(const Setting& setting) {
-  const Section section{setting, {"url", "timeout", "ca"}};
+  const Section section{setting, declared::auth()};
   policy::AuthSpec auth{section.require("url").text()};
   section.read("timeout", auth.timeout, &Setting::duration);
   section.read("ca", auth.ca, &Setting::file_name);

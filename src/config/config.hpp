@@ -9,6 +9,7 @@
 
 #include "base/log.hpp"
 #include "base/time.hpp"
+#include "config/unguarded.hpp"
 #include "net/endpoint.hpp"
 #include "net/tls.hpp"
 #include "policy/rules.hpp"
@@ -96,10 +97,13 @@ struct Config {
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
   bool access_log = false;
+  // Counts the writes to each endpoint, and their repeats.
+  bool observe = false;
   std::optional<Admin> admin;
   std::optional<ClaimsListener> claims;
   Limits limits;
   std::shared_ptr<const policy::Rules> rules;
+  Unguarded unguarded;
   // Things that are allowed but unwise, each a sentence with its file and line.
   std::vector<std::string> advice;
 
@@ -123,11 +127,17 @@ struct Flags {
   std::string store;
   std::string debounce;
   std::string claims;
+  std::string admin;
+  // This one also applies to a file.
+  bool observe = false;
   // From the environment.
   std::string claims_token;
+  std::string admin_token;
 };
 
 // Errors name the flag.
 Config from_flags(const Flags& flags);
+// Applies --admin and --observe, which starts an admin listener if there is none.
+void apply_admin_flags(const Flags& flags, Config& config);
 
 }  // namespace onceguard::config

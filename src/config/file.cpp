@@ -41,7 +41,7 @@ void read_upstream_tls(const Setting& top, Config& config) {
   net::TlsClientOptions options;
   const auto setting = top.child("upstream_tls");
   if (setting) {
-    const Section section{*setting, {"verify", "ca", "certificate", "key"}};
+    const Section section{*setting, declared::upstream_tls()};
     section.read("verify", options.verify, &Setting::flag);
     section.read("ca", options.ca_file, &Setting::file_name);
     if (section.find("certificate") || section.find("key")) {
@@ -101,12 +101,7 @@ std::size_t read_size_limit(const Setting& setting) {
 }
 
 void read_limits(const Setting& setting, Limits& limits, policy::ParseLimits& parse_limits) {
-  const Section section{
-      setting,
-      {"header_size", "connections", "waiting", "buffered", "json_depth", "multipart_parts",
-       "inflated_size", "header_timeout", "body_timeout", "idle_timeout", "connect_timeout",
-       "upstream_idle_timeout", "stream_timeout", "shutdown_timeout", "form_fields",
-       "upstream_connections", "connections_per_address", "shutdown_delay"}};
+  const Section section{setting, declared::limits()};
   section.read("header_size", limits.header_size, read_size_limit);
   if (limits.header_size > (16 << 20)) setting.nearest("header_size").fail("must be at most 16MiB");
   section.read("connections", limits.connections, read_count);
@@ -130,6 +125,18 @@ void read_limits(const Setting& setting, Limits& limits, policy::ParseLimits& pa
   section.read("shutdown_timeout", limits.shutdown_timeout, &Setting::duration);
 }
 
+void read_observing(const Setting& top, Config& config) {
+  if (const auto observe = top.child("observe")) {
+    config.observe = observe->flag();
+    if (config.observe && !config.admin)
+      observe->fail("needs the `admin` listener, which shows what was observed");
+  }
+  for (const Setting& item : top.list("unguarded")) {
+    const std::string match = item.text();
+    item.blame([&] { config.unguarded.add(match); });
+  }
+}
+
 void advise_on_buffers(const Setting& top, Config& config) {
   for (const policy::Route& route : config.rules->routes) {
     if (route.max_body <= config.limits.buffered) continue;
@@ -143,7 +150,7 @@ void advise_on_buffers(const Setting& top, Config& config) {
 Tree read_tree(const std::string& path) {
   try {
     const auto parse = to_lower(path).ends_with(".json") ? parse_json_config : parse_yaml_config;
-    return parse(formats::checked_text(formats::read_file(path)));
+    return parse(formats::checked_text(formats::read_file(path)), {});
   } catch (const std::invalid_argument& error) {
     throw ConfigError{concat({path, ":", error.what()})};
   } catch (const std::runtime_error& error) {
@@ -156,19 +163,7 @@ Tree read_tree(const std::string& path) {
 Config load_file(const std::string& path) {
   const Tree tree = read_tree(path);
   const Setting top{path, tree, ""};
-  const Section section{top, {"listen",     "tls",
-                              "upstream",   "upstream_tls",
-                              "store",      "namespace",
-                              "threads",    "log_level",
-                              "log_format", "trusted_proxies",
-                              "admin",      "limits",
-                              "cors",       "tokens",
-                              "messages",   "defaults",
-                              "routes",     "claims",
-                              "encryption", "audit",
-                              "jwt",        "auth",
-                              "services",   "proxy_protocol",
-                              "access_log", "former_namespace"}};
+  const Section section{top, declared::top()};
   Config config;
   read_all_upstreams(top, section, config);
   read_listeners(top, config);
@@ -177,12 +172,13 @@ Config load_file(const std::string& path) {
     config.threads = static_cast<unsigned>(threads->number(1, 1024));
   }
   if (const auto level = section.find("log_level")) {
-    config.log_level = level->choice<log::Level>({"debug", "info", "warn", "error", "off"});
+    config.log_level = level->choice<log::Level>(declared::log_levels);
   }
   if (const auto format = section.find("log_format")) {
-    config.log_format = format->choice<log::Format>({"text", "json"});
+    config.log_format = format->choice<log::Format>(declared::log_formats);
   }
   section.read("access_log", config.access_log, &Setting::flag);
+  read_observing(top, config);
   policy::ParseLimits parse_limits;
   if (const auto limits = section.find("limits")) read_limits(*limits, config.limits, parse_limits);
   read_rules(top, parse_limits, config);

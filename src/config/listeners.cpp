@@ -11,7 +11,7 @@ net::Endpoint read_listen(const Setting& setting) {
 }
 
 net::TlsContextPtr read_tls(const Setting& setting) {
-  const Section section{setting, {"certificate", "key"}};
+  const Section section{setting, declared::tls()};
   const net::TlsServerOptions options{section.require("certificate").file_name(),
                                       section.require("key").file_name()};
   return setting.blame([&] { return net::make_tls_context(options); });
@@ -40,20 +40,20 @@ Admin read_admin(const Setting& setting, Config& config) {
       "the admin listener no longer serves the claims API; move this token to "
       "`claims: {listen: 127.0.0.1:8082, token: ...}`, and point its clients at that address";
   if (const auto removed = setting.child("claims_token")) removed->fail(claims_moved);
-  const Section section{setting, {"listen", "token", "tokens"}};
+  const Section section{setting, declared::admin()};
   Admin admin;
   section.read("listen", admin.listen, read_listen);
   const auto named = section.find("tokens");
   if (!named || section.find("token"))
     add_token(section.require("token"), "admin", Role::operate, admin, config);
   for (const Setting& item : named ? named->items() : std::vector<Setting>{}) {
-    const Section entry{item, {"name", "token", "role"}};
+    const Section entry{item, declared::admin_token()};
     std::string name = entry.require("name").text();
     if (name.empty()) item.nearest("name").fail("must not be empty");
     const Setting role = entry.require("role");
     if (role.text() == "claims") role.fail(claims_moved);
-    add_token(entry.require("token"), std::move(name), role.choice<Role>({"read", "operate"}),
-              admin, config);
+    add_token(entry.require("token"), std::move(name), role.choice<Role>(declared::roles), admin,
+              config);
   }
   if (admin.tokens.empty()) setting.nearest("tokens").fail("needs at least one token");
   if (config.is_gateway() && is_same_place(admin.listen, config.listen)) {
@@ -63,7 +63,7 @@ Admin read_admin(const Setting& setting, Config& config) {
 }
 
 ClaimsListener read_claims(const Setting& setting, const Config& config) {
-  const Section section{setting, {"listen", "token", "tls"}};
+  const Section section{setting, declared::claims()};
   ClaimsListener claims;
   section.read("listen", claims.listen, read_listen);
   section.read("token", claims.token, read_bearer_token);

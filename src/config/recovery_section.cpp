@@ -3,7 +3,7 @@
 namespace onceguard::config {
 
 policy::Ask read_ask(const Setting& setting) {
-  const Section section{setting, {"url", "token", "timeout", "rate"}};
+  const Section section{setting, declared::ask()};
   const Setting url = section.require("url");
   const std::string text = url.text();
   policy::Ask ask{url.blame([&] { return net::parse_url(text); })};
@@ -29,12 +29,12 @@ core::Labels read_labels(const Setting& setting) {
 
 void read_record_keeping(const Setting& top, policy::RulesSpec& spec) {
   if (const auto encryption = top.child("encryption")) {
-    const Setting keys = Section{*encryption, {"keys"}}.require("keys");
+    const Setting keys = Section{*encryption, declared::encryption()}.require("keys");
     const std::vector<std::string> texts = keys.words();
     spec.keyring = keys.blame([&] { return std::make_shared<const core::Keyring>(texts); });
   }
   if (const auto audit = top.child("audit")) {
-    Section{*audit, {"retention"}}.read("retention", spec.audit_retention, &Setting::duration);
+    Section{*audit, declared::audit()}.read("retention", spec.audit_retention, &Setting::duration);
   }
 }
 

@@ -11,7 +11,7 @@ namespace {
 using namespace policy;
 
 ConditionSpec read_condition(const Setting& setting) {
-  const Section section{setting, {"source", "equals", "starts_with"}};
+  const Section section{setting, declared::condition()};
   ConditionSpec condition{section.require("source").text()};
   section.read("equals", condition.equals, &Setting::words);
   section.read("starts_with", condition.starts_with, &Setting::words);
@@ -29,7 +29,7 @@ Conditions read_conditions(const Setting& setting) {
 }
 
 EnvelopeSpec read_envelope(const Setting& setting) {
-  const Section section{setting, {"status", "content_type", "body"}};
+  const Section section{setting, declared::envelope()};
   EnvelopeSpec envelope;
   if (const auto status = section.find("status"))
     envelope.status = static_cast<int>(status->number(200, 599));
@@ -41,7 +41,7 @@ EnvelopeSpec read_envelope(const Setting& setting) {
 }
 
 RateLimitSpec read_rate_limit(const Setting& setting) {
-  const Section section{setting, {"count", "per", "by"}};
+  const Section section{setting, declared::rate_limit()};
   RateLimitSpec limit{section.require("count").number(1, 1'000'000'000'000),
                       section.require("per").duration()};
   section.read("by", limit.by, &Setting::words);
@@ -49,7 +49,7 @@ RateLimitSpec read_rate_limit(const Setting& setting) {
 }
 
 GrpcSpec read_grpc(const Setting& setting) {
-  const Setting file = Section{setting, {"descriptors"}}.require("descriptors");
+  const Setting file = Section{setting, declared::grpc()}.require("descriptors");
   const std::string path = file.file_name();
   return {file.blame([&] { return formats::read_descriptor_set(formats::read_file(path)); })};
 }
@@ -90,9 +90,7 @@ T read_value(const Setting& setting, const Declaration<T>& declaration) {
 }  // namespace
 
 RouteSpec read_route(const Setting& setting) {
-  Names names;
-  for_each_route_setting([&](const auto& declaration, auto) { names.push_back(declaration.name); });
-  const Section section{setting, names};
+  const Section section{setting, declared::route()};
   RouteSpec route;
   // A `profile` is a name, or else the user's own format.
   if (const auto own = section.find("profile"); own && own->tree().kind == Tree::Kind::object) {

@@ -6,7 +6,7 @@ namespace {
 using namespace policy;
 
 Cors read_cors(const Setting& setting) {
-  const Section section{setting, {"origins", "credentials", "max_age"}};
+  const Section section{setting, declared::cors()};
   Cors cors{section.require("origins").words()};
   section.read("credentials", cors.credentials, &Setting::flag);
   section.read("max_age", cors.max_age, &Setting::duration);
@@ -14,7 +14,7 @@ Cors read_cors(const Setting& setting) {
 }
 
 TokenSettings read_tokens(const Setting& setting) {
-  const Section section{setting, {"path", "secret"}};
+  const Section section{setting, declared::tokens()};
   TokenSettings tokens;
   section.read("path", tokens.path, &Setting::text);
   if (const auto secret = section.find("secret")) {
@@ -25,7 +25,7 @@ TokenSettings read_tokens(const Setting& setting) {
 }
 
 void read_messages(const Setting& setting, RulesSpec& spec) {
-  const Section section{setting, {"directory", "default_language"}};
+  const Section section{setting, declared::messages()};
   section.read("default_language", spec.default_language, &Setting::text);
   if (const auto directory = section.find("directory")) {
     const std::string path = directory->file_name();
@@ -34,7 +34,7 @@ void read_messages(const Setting& setting, RulesSpec& spec) {
 }
 
 ServiceSpec read_service(const Setting& setting) {
-  const Section section{setting, {"name", "host", "prefix", "upstream", "defaults", "routes"}};
+  const Section section{setting, declared::service()};
   ServiceSpec service{section.require("name").text()};
   section.require("upstream");
   section.read("host", service.hosts, &Setting::words);

@@ -197,7 +197,9 @@ std::size_t Setting::index_in(const Names& names) const {
   return static_cast<std::size_t>(found - names.begin());
 }
 
-Section::Section(Setting map, const Names& known) : map_(std::move(map)) {
+Section::Section(Setting map, const Declarations& declarations) : map_(std::move(map)) {
+  Names known(declarations.size());
+  std::ranges::transform(declarations, known.begin(), &Declared::name);
   const Tree& tree = map_.tree();
   if (tree.kind != Tree::Kind::object && tree.kind != Tree::Kind::null) {
     map_.fail(concat({"must be `name: value` settings, out of ", listed(known)}));

@@ -10,11 +10,10 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "config/declarations.hpp"
 #include "config/tree.hpp"
 
 namespace onceguard::config {
-
-using Names = std::vector<std::string_view>;
 
 // One value of a config file, with its name for messages. The file name and the tree must outlive
 // it. Each reader throws ConfigError for a value of the wrong form.
@@ -74,10 +73,10 @@ class Setting {
   std::string name_;
 };
 
-// A map of settings. It refuses at once a name that is repeated or not among `known`.
+// A map of settings. It refuses at once a name that is repeated or not declared.
 class Section {
  public:
-  Section(Setting map, const Names& known);
+  Section(Setting map, const Declarations& declarations);
 
   std::optional<Setting> find(std::string_view name) const { return map_.child(name); }
   Setting require(std::string_view name) const;

@@ -16,9 +16,6 @@
 namespace onceguard::config {
 namespace {
 
-// Aliases of aliases can make a small file huge.
-constexpr std::size_t most_values = 200'000;
-constexpr std::size_t deepest = 16;
 // yaml-cpp lets a quote that is never closed swallow the rest of the file, routes and all. So this
 // comment is added as the last line, and no value may hold it.
 constexpr std::string_view last_line = "#end-of-the-onceguard-config";
@@ -53,6 +50,8 @@ void refuse_odd_spaces(const YAML::Mark& mark, std::string_view unquoted) {
 
 class Builder final : public YAML::EventHandler {
  public:
+  explicit Builder(TreeLimits limits) : limits_(limits) {}
+
   Tree take() { return std::move(root_); }
 
   void OnDocumentStart(const YAML::Mark&) override {}
@@ -97,12 +96,13 @@ class Builder final : public YAML::EventHandler {
 
   void count(const Tree& tree, const YAML::Mark& mark, std::size_t depth) {
     values_ += 1 + tree.text.size() / 64;
-    if (values_ > most_values || depth > deepest) fail(mark, "aliases make the config too large");
+    if (values_ > limits_.values || depth > limits_.depth)
+      fail(mark, "aliases make the config too large");
     for (const Tree& child : tree.children) count(child, mark, depth + 1);
   }
 
   void open(Tree::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    if (open_.size() == deepest) fail(mark, "no setting is nested this deeply");
+    if (open_.size() == limits_.depth) fail(mark, "no setting is nested this deeply");
     open_.push_back({{.kind = kind}, mark, anchor, std::nullopt});
   }
 
@@ -136,6 +136,7 @@ class Builder final : public YAML::EventHandler {
     parent.tree.children.push_back(std::move(value));
   }
 
+  const TreeLimits limits_;
   Tree root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Tree> anchors_;
@@ -179,12 +180,12 @@ std::string hint_for(std::string_view text, int line_index) {
 
 }  // namespace
 
-Tree parse_yaml_config(std::string_view text) {
+Tree parse_yaml_config(std::string_view text, TreeLimits limits) {
   // At a stray comma, yaml-cpp reports empty documents forever.
   constexpr int most_documents = 8;
   const std::string lines = with_line_feeds(text);
   std::istringstream input{concat({lines, "\n", last_line, "\n"})};
-  Builder builder;
+  Builder builder{limits};
   try {
     YAML::Parser parser{input};
     for (int count = 0; parser.HandleNextDocument(builder); ++count) {
@@ -199,8 +200,8 @@ Tree parse_yaml_config(std::string_view text) {
   return builder.take();
 }
 
-Tree parse_json_config(std::string_view text) {
-  formats::ParsedJson json = formats::parse_json(text, deepest);
+Tree parse_json_config(std::string_view text, TreeLimits limits) {
+  formats::ParsedJson json = formats::parse_json(text, limits.depth);
   if (json.bad_line != 0)
     throw std::invalid_argument(concat({std::to_string(json.bad_line), ": is not valid JSON"}));
   return std::move(json.root);

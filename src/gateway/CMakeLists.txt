@@ -1,2 +1,2 @@
 onceguard_layer(gateway PUBLIC onceguard_claims_service onceguard_config onceguard_fetch onceguard_h2
-  onceguard_stores onceguard_telemetry)
+  onceguard_observe onceguard_stores onceguard_telemetry)

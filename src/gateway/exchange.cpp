@@ -42,7 +42,7 @@ Exchange::Exchange(Context& context, std::shared_ptr<Generation> generation,
       upstream_(generation_, context.budget, client, request_) {}
 
 void Exchange::start() {
-  if (context_.durations != nullptr || generation_->config->access_log) started_ = Clock::now();
+  if (context_.metrics != nullptr || generation_->config->access_log) started_ = Clock::now();
   const auto service = gate().rules().find_service(upstream_.view());
   if (!service) return refuse(Outcome::bad_request, "the path can be read as that of two services");
   service_ = *service;
@@ -50,6 +50,7 @@ void Exchange::start() {
   upstream_.go_to(pool);
   route_ = gate().find_route(upstream_.view());
   if (route_ == nullptr && pool.size() == 0) return refuse(Outcome::no_service, {});
+  if (generation_->config->observe) count_for_census();
   if (route_ == nullptr) return pass_through({});
   if (!gate().needs_body(*route_, upstream_.view())) return call();
 
@@ -58,6 +59,13 @@ void Exchange::start() {
   is_grpc_ = formats::is_grpc(request_.headers);
   if (pass_if_grpc_stream()) return;
   if (std::exchange(request_.expects_continue, false)) client_.send_continue();
+}
+
+void Exchange::count_for_census() {
+  if (context_.census == nullptr || !observe::is_write(request_.method)) return;
+  if (route_ != nullptr && route_->kind != policy::Route::Kind::guarded) return;
+  upstream_.set_sighting(observe::Sighting::begin(
+      *context_.census, service_name(), upstream_.view(), request_.content_length, *started_));
 }
 
 bool Exchange::may_collect(std::uint64_t body_size) {
@@ -221,12 +229,23 @@ void Exchange::report(int status) {
   } else if (refused_as_) {
     access.outcome = name_of(*refused_as_);
   }
-  if (context_.durations != nullptr) context_.durations->add(access.route, access.took);
+  if (context_.metrics != nullptr) {
+    context_.metrics->request_duration().add(access.route, access.took);
+    if (is_unguarded_write(status)) context_.metrics->count_unguarded_write(access.service);
+  }
   if (generation_->config->access_log)
     telemetry::log_access(access, gate().rules().trusted_proxies);
 }
 
+// A write that the service refuses is most often a scanner's, to an address that does not exist.
+bool Exchange::is_unguarded_write(int status) const {
+  return route_ == nullptr && !former_names_ && status < 400 &&
+         observe::is_write(request_.method) &&
+         !generation_->config->unguarded.lists(request_.method, request_.target);
+}
+
 void Exchange::on_finished() {
+  upstream_.end_sighting(route_name());
   deadline_.clear();
   upstream_.cancel();
   if (client_is_gone_) report(telemetry::Access::client_left);

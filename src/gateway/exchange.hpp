@@ -9,7 +9,8 @@
 #include "gateway/pass_through.hpp"
 #include "gateway/upstream_request.hpp"
 #include "guard/guarded_call.hpp"
-#include "telemetry/histogram.hpp"
+#include "observe/census.hpp"
+#include "telemetry/metrics.hpp"
 
 namespace onceguard::gateway {
 
@@ -23,8 +24,9 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   struct Context {
     net::Loop& loop;
     Budget& budget;
-    // Null if nobody can read the metrics.
-    telemetry::Histogram* durations = nullptr;
+    // Both are null if there is no admin listener to show what they count.
+    telemetry::Metrics* metrics = nullptr;
+    observe::Census* census = nullptr;
     // Owns each exchange until it has finished.
     List running;
     // Owns a finished exchange until this turn of the loop ends, since it may still be on the
@@ -52,6 +54,7 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   };
 
   void start();
+  void count_for_census();
   bool may_collect(std::uint64_t body_size);
   bool pass_if_grpc_stream();
   void pass_uncollected();
@@ -63,6 +66,7 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   // Logs and times the request once: when it is answered or, if the client left, when the work
   // ends.
   void report(int status);
+  bool is_unguarded_write(int status) const;
 
   void on_request_body(std::string_view piece) override;
   void on_request_end() override;

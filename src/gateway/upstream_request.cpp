@@ -37,11 +37,13 @@ http::RequestView UpstreamRequest::view() const {
 }
 
 void UpstreamRequest::add_body(std::string_view piece) {
+  if (sighting_) sighting_->on_request_body(piece);
   if (!channel_ || keeps_body_) body_ += piece;
   channel_ ? channel_->send_body(piece) : count_memory();
 }
 
 void UpstreamRequest::end_body() {
+  if (sighting_) sighting_->on_request_end(generation_->gate.rules());
   is_whole_ = true;
   if (channel_) channel_->end_body();
 }
@@ -67,6 +69,10 @@ void UpstreamRequest::leave_pool() {
 void UpstreamRequest::outlive_client() {
   counted_head_ = std::max(counted_head_, Budget::allowance);
   count_memory();
+}
+
+void UpstreamRequest::end_sighting(std::string_view route) {
+  if (sighting_) std::exchange(sighting_, nullptr)->end(route, /*was_stopped=*/handler_ == nullptr);
 }
 
 void UpstreamRequest::send(Handler& handler, Stamp stamp) {
@@ -222,12 +228,19 @@ void UpstreamRequest::on_answer_head(http::Head head) {
     return on_upstream_failure("it switched protocols unasked");
   }
   answer_ = std::move(head);
+  if (sighting_ && answer_.status >= 200) sighting_->on_answer_head(view_of(answer_));
   answer_.status < 200 ? handler_->on_interim(view_of(answer_))
                        : handler_->on_answer_head(view_of(answer_));
 }
 
+void UpstreamRequest::on_answer_body(std::string_view piece) {
+  if (sighting_) sighting_->on_answer_body(piece);
+  handler_->on_answer_body(piece);
+}
+
 void UpstreamRequest::on_answer_trailers(http::Head trailers) {
   trailers_ = std::make_unique<http::Head>(std::move(trailers));
+  if (sighting_) sighting_->on_answer_trailers(trailers_->headers);
 }
 
 void UpstreamRequest::on_answer_end() {

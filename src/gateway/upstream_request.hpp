@@ -10,6 +10,7 @@
 #include "gateway/generation.hpp"
 #include "http/channel.hpp"
 #include "http/service.hpp"
+#include "observe/sighting.hpp"
 
 namespace onceguard::gateway {
 
@@ -52,6 +53,12 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
     passes_upgrade_ = request_.wants_tunnel;
   }
 
+  // Shows it the request's body and the answer. It may be null.
+  void set_sighting(std::unique_ptr<observe::Sighting> sighting) {
+    sighting_ = std::move(sighting);
+  }
+  void end_sighting(std::string_view route);
+
   void send(Handler& handler, Stamp stamp) override;
   http::Delivery delivery() const override;
   bool is_queued() const override { return place_in_queue_ != nullptr; }
@@ -79,7 +86,7 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
   void give_back();
 
   void on_answer_head(http::Head head) override;
-  void on_answer_body(std::string_view piece) override { handler_->on_answer_body(piece); }
+  void on_answer_body(std::string_view piece) override;
   void flush_answer() override { handler_->flush_answer(); }
   void on_upstream_drained() override;
   void on_answer_trailers(http::Head trailers) override;
@@ -117,6 +124,7 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
   UpstreamSlots::Place place_in_queue_;
   UpstreamSlots::Slot slot_;
   http::Head answer_;
+  std::unique_ptr<observe::Sighting> sighting_;
   std::unique_ptr<http::Head> trailers_;
 };
 

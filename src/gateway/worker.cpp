@@ -13,7 +13,7 @@ Worker::Worker(net::Loop& loop, Shared& shared, ConfigPtr config, history::Histo
     : loop_(loop),
       shared_(shared),
       fetcher_(loop),
-      exchanges_{loop, shared.budget, shared.durations},
+      exchanges_{loop, shared.budget, shared.metrics, shared.census},
       store_(shared.open_store(loop)),
       claims_(*store_, loop, shared.waiting_room, core::Threads::one),
       ticker_(loop, [this] { claims_.tick(); }),

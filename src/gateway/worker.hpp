@@ -29,9 +29,10 @@ struct Shared {
   guard::Observer& observer;
   // For the claims API, whose groups stand in place of routes.
   guard::Observer& group_observer;
-  // These two are set before the first worker is made.
+  // These three are set before the first worker is made.
   recovery::Resolver* resolver = nullptr;
-  telemetry::Histogram* durations = nullptr;
+  telemetry::Metrics* metrics = nullptr;
+  observe::Census* census = nullptr;
   Budget budget;
   h1::ConnectionCount connections;
   SlotTable upstream_slots;

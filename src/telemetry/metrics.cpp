@@ -119,6 +119,8 @@ class MeteredStore final : public core::Store {
 
 Metrics::Metrics(std::size_t max_route_labels)
     : requests_(allow_column + 1, max_route_labels),
+      unguarded_writes_(1, max_route_labels),
+      keyless_requests_(1, max_route_labels),
       store_errors_(uncertain_column + 1, 1),
       store_latency_(store_bounds_us, 1),
       request_duration_(request_bounds_us, max_route_labels) {}
@@ -128,6 +130,8 @@ void Metrics::observe(const guard::Event& event) {
   const auto column = static_cast<std::size_t>(event.outcome);
   row[event.not_enforced ? first_not_enforced_column + column : column].add();
   if (!event.degraded.empty()) row[event.degraded == "local" ? local_column : allow_column].add();
+  if (event.outcome == Outcome::unprotected && event.degraded.empty())
+    keyless_requests_.row(event.route)[0].add();
   if (event.outcome == Outcome::outcome_unknown) unknown_ids_.add(event.record_id);
   if (const log::Level level = level_of(event.outcome); log::enabled(level)) {
     log_event(level, event);

@@ -31,11 +31,17 @@ class Metrics final : public guard::Observer {
 
   void observe(const guard::Event& event) override;
 
+  // A write that no route took, and that is not listed under `unguarded`.
+  void count_unguarded_write(std::string_view service) { unguarded_writes_.row(service)[0].add(); }
+
   // Times each command of a loop's store. Call it on that loop's thread; the result is for that
   // thread alone, and must not outlive this object.
   std::unique_ptr<core::Store> meter(std::unique_ptr<core::Store> on_loop);
 
   CounterTable::Totals requests() const { return requests_.totals(); }
+  // These two have one column.
+  CounterTable::Totals unguarded_writes() const { return unguarded_writes_.totals(); }
+  CounterTable::Totals keyless_requests() const { return keyless_requests_.totals(); }
   StoreErrors store_errors() const;
   const Histogram& store_latency() const { return store_latency_; }
   Histogram& request_duration() { return request_duration_; }
@@ -44,6 +50,8 @@ class Metrics final : public guard::Observer {
 
  private:
   CounterTable requests_;
+  CounterTable unguarded_writes_;
+  CounterTable keyless_requests_;
   CounterTable store_errors_;
   Histogram store_latency_;
   Histogram request_duration_;

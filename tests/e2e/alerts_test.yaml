@@ -13,6 +13,8 @@ tests:
       - {series: 'onceguard_leases_lost_total{instance="a"}', values: 0x20 1+1x30}
       - {series: 'onceguard_local_conflicts_total{instance="b"}', values: 0x20 1+1x30}
       - {series: onceguard_endings_dropped_total, values: 0x20 1+1x30}
+      - {series: 'onceguard_unguarded_writes_total{service=""}', values: 0x20 1x30}
+      - {series: 'onceguard_keyless_requests_total{route="pay"}', values: 0x20 1x30}
       - {series: onceguard_degraded_requests_total, values: 0x20 1+1x30}
       - {series: 'onceguard_requests_total{route="pay",outcome="executed"}', values: 0+100x51}
       - {series: 'onceguard_requests_total{route="pay",outcome="duplicate"}', values: 0+50x51}
@@ -29,4 +31,6 @@ tests:
           - {labels: '{alertname="OnceguardMayHaveRunTwice"}', value: 2}
           - {labels: '{alertname="OnceguardEndingsDropped"}', value: 1}
           - {labels: '{alertname="OnceguardDegraded"}', value: 1}
+          - {labels: '{alertname="OnceguardUnguardedWrites"}', value: 1}
+          - {labels: '{alertname="OnceguardKeylessRequests"}', value: 1}
           - {labels: '{alertname="OnceguardRefusingClients"}', value: 1}

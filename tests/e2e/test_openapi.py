@@ -113,6 +113,18 @@ def use_records(call, gateway):
         call(name, 404)
 
 
+def use_endpoints(call, gateway):
+    for name in "listEndpoints", "suggestRoutes":
+        call(name, 409)
+        call(name, 400, query="formats=yaml")
+    gateway.reload(observe=True)
+    for key in "c", "c", None:
+        gateway.post(key)
+    assert call("listEndpoints", 200)["endpoints"][0]["repeats"] == 1
+    assert call("suggestRoutes", 200)["routes"]
+    assert "routes:" in call("suggestRoutes", 200, query="format=yaml")
+
+
 def use_claims(call):
     message = {"group": "billing", "key": "m1", "lease": "1h", "window": "2d", "hold_for": "3d",
                "fingerprint": "f", "on_unknown": "ask", "wait": "0s", "labels": {"a": "b"}}
@@ -189,6 +201,7 @@ def test_every_described_answer_is_given_in_its_shape(rig):
     gateway.wait_for_log("admin listening")
     call = Client(gateway)
     use_records(call, gateway)
+    use_endpoints(call, gateway)
     use_claims(call)
     use_tokens(call)
     lose_the_store(call, rig.redis)

@@ -115,6 +115,20 @@ void add_requests(Exposition& out, const Context& context) {
   add_outcomes(out, "group", context.gateway.group_metrics.requests());
 }
 
+void add_unprotected(Exposition& out, const Context& context) {
+  const auto rules = context.gateway.rules();
+  telemetry::CounterTable::Totals services = context.gateway.metrics.unguarded_writes();
+  services.try_emplace("", 1);
+  for (const policy::Service& service : rules->services) services.try_emplace(service.name, 1);
+  out.family("unguarded_writes_total", "counter", "Writes that succeeded without a route.");
+  for (const auto& [service, row] : services) out.sample(row[0], {{"service", service}});
+
+  telemetry::CounterTable::Totals routes = context.gateway.metrics.keyless_requests();
+  for (const policy::Route& route : rules->routes) routes.try_emplace(route.name, 1);
+  out.family("keyless_requests_total", "counter", "Requests that passed for want of a key.");
+  for (const auto& [route, row] : routes) out.sample(row[0], {{"route", route}});
+}
+
 void add_durations(Exposition& out, const Context& context) {
   std::vector<std::string> routes;
   const auto rules = context.gateway.rules();
@@ -202,6 +216,7 @@ std::string expose_metrics(const Context& context, bool store_is_up) {
   Exposition out;
   out.family("build_info", "gauge", "The version.").sample(1, {{"version", ONCEGUARD_VERSION}});
   add_requests(out, context);
+  add_unprotected(out, context);
   add_durations(out, context);
   add_store(out, context, store_is_up);
   add_outage(out, context.gateway.outage);

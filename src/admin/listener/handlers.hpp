@@ -10,6 +10,8 @@ void health(Context& context, const api::Call& call);
 void readiness(Context& context, const api::Call& call);
 void metrics(Context& context, const api::Call& call);
 void status(Context& context, const api::Call& call);
+void endpoints(Context& context, const api::Call& call);
+void suggestion(Context& context, const api::Call& call);
 
 void list(Context& context, const api::Call& call);
 // It answers from memory, so all consoles share one scan of the store.

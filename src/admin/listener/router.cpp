@@ -16,6 +16,8 @@ constexpr std::array operations{
     Operation{"GET", "/readyz", handlers::readiness},
     Operation{"GET", "/metrics", handlers::metrics},
     Operation{"GET", "/v1/status", handlers::status},
+    Operation{"GET", "/v1/endpoints", handlers::endpoints},
+    Operation{"GET", "/v1/suggestion", handlers::suggestion},
     Operation{"GET", "/v1/held", handlers::held},
     Operation{"GET", "/v1/audit", handlers::audit_trail},
     Operation{"GET", "/v1/records", handlers::list},

@@ -9,6 +9,7 @@
 #include "core/claims.hpp"
 #include "history/view.hpp"
 #include "net/endpoint.hpp"
+#include "observe/census.hpp"
 #include "policy/rules.hpp"
 #include "recovery/inquirer.hpp"
 #include "stores/backend.hpp"
@@ -28,6 +29,7 @@ struct GatewayView {
   // The outcomes of the claims API, with groups in place of routes.
   telemetry::Metrics& group_metrics;
   const recovery::AskCounters& asks;
+  const observe::Census& census;
   // The config in force, which a reload replaces.
   std::function<std::shared_ptr<const config::Config>()> config;
   // The former configs that the current one knows of. Null until the store has answered.

@@ -1,0 +1,1 @@
+onceguard_layer(observe PUBLIC onceguard_identity)

@@ -1,0 +1,1 @@
+onceguard_layer(openapi PUBLIC onceguard_config onceguard_observe)

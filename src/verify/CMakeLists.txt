@@ -1,0 +1,1 @@
+onceguard_layer(verify PUBLIC onceguard_observe onceguard_h1)

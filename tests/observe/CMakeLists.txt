@@ -1,0 +1,1 @@
+onceguard_test(observe PRIVATE onceguard_observe)
