@@ -38,6 +38,7 @@ class FakeSocket final : public net::Stream {
   void consume(std::size_t size) override { consumed_ += size; }
   void pause_input() override {}
   void resume_input() override {}
+  void gather_input(std::chrono::microseconds /*time*/) override {}
   void flush() override { output_.clear(); }
   void flush_soon() override { flush(); }
   void flush_soon_if_quiet() override { flush(); }
