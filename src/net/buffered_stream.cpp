@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/assert.hpp"
@@ -105,6 +106,10 @@ void BufferedStream::start(Handler& handler) {
 void BufferedStream::resume_input() {
   paused_ = false;
   read_again_if_due();
+}
+
+void BufferedStream::gather_input(std::chrono::microseconds time) {
+  loop_.gathers_until = std::max(loop_.gathers_until, Clock::now() + time);
 }
 
 void BufferedStream::read_again_if_due() {

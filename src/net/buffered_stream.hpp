@@ -29,6 +29,7 @@ class BufferedStream : public Stream, private Poller::Watcher {
   void consume(std::size_t size) final { input_.consume(size); }
   void pause_input() final { paused_ = true; }
   void resume_input() final;
+  void gather_input(std::chrono::microseconds time) final;
   void flush() final;
   void flush_soon() final;
   void flush_soon_if_quiet() final;

@@ -70,6 +70,7 @@ void Loop::Impl::turn() {
   const TimePoint now = Clock::now();
   const bool sweeps = now >= next_sweep;
   const bool may_sleep = !sweeps && tasks.empty() && std::ranges::all_of(staged, &Streams::empty);
+  if (may_sleep && now < gathers_until) std::this_thread::sleep_for(gathers_until - now);
   const bool saw_all =
       poller.poll(may_sleep ? std::chrono::ceil<Duration>(next_sweep - now) : Duration::zero());
   run_stage(receiving);

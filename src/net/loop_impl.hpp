@@ -50,6 +50,8 @@ struct Loop::Impl final : Poller::Watcher {
   // that poll reported every ready socket.
   bool looks_before_sending = false;
   bool has_seen_all = false;
+  // For Stream::gather_input.
+  TimePoint gathers_until;
   std::vector<Task> tasks;
   std::vector<Task> running_tasks;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -42,6 +43,8 @@ class Stream {
   // Back-pressure. What has been read already still arrives.
   virtual void pause_input() = 0;
   virtual void resume_input() = 0;
+  // Keeps the whole loop from polling for this long, so that its next turn has more to do at once.
+  virtual void gather_input(std::chrono::microseconds time) = 0;
 
   // Append to this, then flush.
   std::string& output() { return output_; }

@@ -1,6 +1,8 @@
 #include "http/h2/session.hpp"
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <new>
 #include <utility>
 
@@ -21,6 +23,16 @@ constexpr std::uint64_t most_resets_per_second = 100;
 constexpr std::size_t most_queued_frames = 16 * most_streams;
 // Up to this many times the limit, a head is read so that it can be answered with 431.
 constexpr std::size_t head_tolerance = 4;
+
+// A loop that answers each frame at once reads and writes two streams at a time, and spends a third
+// of its time in the kernel. So a busy connection lets input gather. The wait grows with the open
+// streams, whose queue is longer than it anyway, and shrinks when it gathers little.
+constexpr std::size_t fewest_streams_to_gather = 16;
+
+std::chrono::microseconds gathering_time(std::size_t heads_read, std::size_t open_streams) {
+  return std::chrono::microseconds{
+      std::min<std::size_t>({50 * (heads_read - 1), 6 * open_streams, 500})};
+}
 
 void require_memory(int result) {
   if (result != 0) throw std::bad_alloc{};
@@ -188,6 +200,8 @@ void Session::read_frames(std::string_view input) {
                                                  ? NGHTTP2_PROTOCOL_ERROR
                                                  : NGHTTP2_ENHANCE_YOUR_CALM);
   }
+  if (received_heads_.size() > 1 && streams_.size() >= fewest_streams_to_gather)
+    socket_->gather_input(gathering_time(received_heads_.size(), streams_.size()));
   for (const bool is_first_pass : {true, false}) {
     for (const Event& event : events_) {
       if ((event.kind == Event::Kind::first_fields) == is_first_pass) deliver(event);
