@@ -8,6 +8,7 @@
 #include <node_api.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <uv.h>
 
 #include <onceguard/onceguard.h>
@@ -15,11 +16,19 @@
 /* More answers than this wait for the loop's next turn, so that its other work goes on. */
 enum { ANSWERS_PER_TURN = 256 };
 
+/* A grant whose work has not begun. A worker thread may be terminated at any line of JavaScript, so
+ * only this file can still give the grant back then. */
+typedef struct Unused {
+  onceguard_answer* grant;
+  struct Unused* next;
+} Unused;
+
 /* An open store, with the way back to JavaScript. */
 typedef struct {
   napi_env env;
   onceguard_store* store; /* NULL once it is closed. */
   onceguard_queue* queue;
+  Unused* unused;
   uv_poll_t* poll;
   napi_ref on_answer;
   napi_async_context context;
@@ -69,9 +78,42 @@ static Engine* engine_in(napi_env env, napi_callback_info call, size_t count, na
   return NULL;
 }
 
+/* Unused grants */
+
+/* Takes the answer over if it returns true. */
+static bool keep_if_grant(Engine* engine, onceguard_answer* answer) {
+  Unused* entry = answer->status == ONCEGUARD_GRANTED ? malloc(sizeof *entry) : NULL;
+  if (entry == NULL) return false;
+  *entry = (Unused){answer, engine->unused};
+  engine->unused = entry;
+  return true;
+}
+
+static void remove_unused(Unused** link) {
+  Unused* entry = *link;
+  *link = entry->next;
+  onceguard_answer_free(entry->grant);
+  free(entry);
+}
+
+static void mark_used(Engine* engine, const char* owner) {
+  Unused** link = &engine->unused;
+  while (*link != NULL && strcmp((*link)->grant->owner, owner) != 0) link = &(*link)->next;
+  if (*link != NULL) remove_unused(link);
+}
+
+static void give_back_unused(Engine* engine) {
+  while (engine->unused != NULL) {
+    const onceguard_answer* grant = engine->unused->grant;
+    onceguard_answer_free(onceguard_end(engine->store, grant->id, grant->owner,
+                                        ONCEGUARD_NOT_STARTED, NULL, 0, engine->queue, 0));
+    remove_unused(&engine->unused);
+  }
+}
+
 /* Answers */
 
-/* Work waits for a promise, so it begins no sooner than the callback scope closes. */
+/* The work of a grant may begin, and so free `answer`, as soon as JavaScript is called. */
 static void deliver(Engine* engine, const onceguard_answer* answer) {
   napi_env env = engine->env;
   napi_handle_scope handles = NULL;
@@ -81,8 +123,7 @@ static void deliver(Engine* engine, const onceguard_answer* answer) {
   napi_value args[4] = {NULL};
   const bool is_lost = answer->status == ONCEGUARD_LEASE_LOST;
   napi_open_handle_scope(env, &handles);
-  const bool has_arrived =
-      napi_get_reference_value(env, engine->on_answer, &function) == napi_ok &&
+  if (napi_get_reference_value(env, engine->on_answer, &function) == napi_ok &&
       napi_get_undefined(env, &receiver) == napi_ok &&
       napi_create_int64(env, (int64_t)answer->tag, &args[0]) == napi_ok &&
       napi_create_int32(env, answer->status, &args[1]) == napi_ok &&
@@ -90,14 +131,10 @@ static void deliver(Engine* engine, const onceguard_answer* answer) {
                               is_lost ? NAPI_AUTO_LENGTH : answer->json_size,
                               &args[2]) == napi_ok &&
       napi_create_int64(env, answer->retry_after_ms, &args[3]) == napi_ok &&
-      napi_open_callback_scope(env, function, engine->context, &scope) == napi_ok &&
-      napi_call_function(env, receiver, function, 4, args, NULL) == napi_ok;
-  /* The worker thread is being terminated. */
-  if (!has_arrived && answer->status == ONCEGUARD_GRANTED) {
-    onceguard_answer_free(onceguard_end(engine->store, answer->id, answer->owner,
-                                        ONCEGUARD_NOT_STARTED, NULL, 0, NULL, 0));
+      napi_open_callback_scope(env, function, engine->context, &scope) == napi_ok) {
+    napi_call_function(env, receiver, function, 4, args, NULL);
+    napi_close_callback_scope(env, scope);
   }
-  if (scope != NULL) napi_close_callback_scope(env, scope);
   napi_close_handle_scope(env, handles);
 }
 
@@ -108,8 +145,9 @@ static void on_readable(uv_poll_t* poll, int status, int events) {
   for (int count = 0; count < ANSWERS_PER_TURN && engine->store != NULL; ++count) {
     onceguard_answer* answer = onceguard_queue_next(engine->queue, 0);
     if (answer == NULL) return;
+    const bool is_kept = keep_if_grant(engine, answer);
     deliver(engine, answer);
-    onceguard_answer_free(answer);
+    if (!is_kept) onceguard_answer_free(answer);
   }
 }
 
@@ -129,6 +167,7 @@ static void on_poll_closed(uv_handle_t* poll) {
 static onceguard_store* detach(Engine* engine) {
   onceguard_store* store = engine->store;
   if (store == NULL) return NULL;
+  give_back_unused(engine);
   engine->store = NULL;
   uv_close((uv_handle_t*)engine->poll, on_poll_closed);
   onceguard_watch(store, NULL);
@@ -318,6 +357,7 @@ static napi_value end(napi_env env, napi_callback_info call) {
   const Text owner = text_of(env, args[3]);
   const Text result = text_of(env, args[5]);
   if (id.data != NULL && owner.data != NULL) {
+    mark_used(engine, owner.data);
     check_queued(env,
                  onceguard_end(engine->store, id.data, owner.data, (int)integer_of(env, args[4]),
                                result.data, result.data == NULL ? 0 : result.size, engine->queue,
@@ -349,6 +389,17 @@ static napi_value resolve(napi_env env, napi_callback_info call) {
 }
 
 /* What is answered at once */
+
+static napi_value begin_work(napi_env env, napi_callback_info call) {
+  napi_value args[2];
+  Engine* engine = engine_in(env, call, 2, args);
+  if (engine == NULL) return NULL;
+  const Text owner = text_of(env, args[1]);
+  if (owner.data == NULL) return fail(env, no_memory);
+  mark_used(engine, owner.data);
+  free(owner.data);
+  return NULL;
+}
 
 static napi_value lease_left(napi_env env, napi_callback_info call) {
   napi_value args[2];
@@ -388,6 +439,7 @@ NAPI_MODULE_INIT() {
       {.utf8name = "claim", .method = claim},
       {.utf8name = "end", .method = end},
       {.utf8name = "resolve", .method = resolve},
+      {.utf8name = "beginWork", .method = begin_work},
       {.utf8name = "leaseLeft", .method = lease_left},
       {.utf8name = "isFlushed", .method = is_flushed},
       {.utf8name = "keepProcess", .method = keep_process},

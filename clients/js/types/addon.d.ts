@@ -24,6 +24,11 @@ export type Addon = {
     claim: (store: Handle, tag: number, request: string) => void;
     end: (store: Handle, tag: number, id: string, owner: string, ending: number, result?: string) => void;
     resolve: (store: Handle, tag: number, id: string, finding: string) => void;
+    /**
+     * Until then, a store that closes gives
+     * the grant back.
+     */
+    beginWork: (store: Handle, owner: string) => void;
     leaseLeft: (store: Handle, owner: string) => number;
     isFlushed: (store: Handle) => boolean;
     keepProcess: (store: Handle, keeps: boolean) => void;

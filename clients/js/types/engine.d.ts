@@ -17,6 +17,8 @@ export class Engine {
     /** @param {Reply} grant */
     leaseOf({ body }: Reply): EngineLease;
     /** @param {string} owner */
+    beginWork(owner: string): void;
+    /** @param {string} owner */
     leaseLeft(owner: string): number;
     /**
      * @param {{id: string, owner: string}} grant

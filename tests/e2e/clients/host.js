@@ -14,6 +14,11 @@ async function keysRun() {
   return ran;
 }
 
+function stick() {
+  parentPort.postMessage("stuck");
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+}
+
 await {
   batch: async () => parentPort.postMessage(await keysRun()),
 
@@ -25,9 +30,15 @@ await {
 
   stuck: () => claims.run("running", () => {
     void claims.run("unread", () => {});
-    parentPort.postMessage("stuck");
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+    stick();
   }),
+
+  granted() {
+    const { signal } = new AbortController();
+    // A claim stops listening as its answer arrives.
+    signal.removeEventListener = () => queueMicrotask(stick);
+    return claims.run("granted", () => {}, { signal });
+  },
 
   async idle() {
     const caller = new AbortController();

@@ -83,6 +83,14 @@ test("a terminated worker holds the key of its running work, frees its unread gr
   assert.ok(threads() <= before);
 });
 
+test("a worker that is terminated between a grant and its work frees the key", async (t) => {
+  const { outcomeOf, thread } = start(t);
+  const worker = thread("granted");
+  await once(worker, "message");
+  await worker.terminate();
+  assert.equal(await outcomeOf("granted"), "executed");
+});
+
 test("a program ends by itself, and not before work that waits only for its signal", async (t) => {
   const { outcomeOf, program } = start(t);
   assert.equal(await program("idle"), "stopped\n");

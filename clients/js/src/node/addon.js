@@ -20,6 +20,8 @@ import { fileURLToPath } from "node:url";
  * @property {(store: Handle, tag: number, request: string) => void} claim
  * @property {(store: Handle, tag: number, id: string, owner: string, ending: number, result?: string) => void} end
  * @property {(store: Handle, tag: number, id: string, finding: string) => void} resolve
+ * @property {(store: Handle, owner: string) => void} beginWork Until then, a store that closes gives
+ *   the grant back.
  * @property {(store: Handle, owner: string) => number} leaseLeft
  * @property {(store: Handle) => boolean} isFlushed
  * @property {(store: Handle, keeps: boolean) => void} keepProcess

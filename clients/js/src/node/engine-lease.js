@@ -30,7 +30,9 @@ export class EngineLease extends Lease {
     await sleep(PAUSE);
   }
 
-  beginWork() {}
+  beginWork() {
+    this.#engine.beginWork(this.owner);
+  }
 
   /**
    * @param {import("./lease.js").Ending} ending

@@ -88,6 +88,11 @@ export class Engine {
   }
 
   /** @param {string} owner */
+  beginWork(owner) {
+    this.#addon.beginWork(/** @type {import("./addon.js").Handle} */ (this.#store), owner);
+  }
+
+  /** @param {string} owner */
   leaseLeft(owner) {
     return this.#store ? this.#addon.leaseLeft(this.#store, owner) : -1;
   }
