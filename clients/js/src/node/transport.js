@@ -1,6 +1,4 @@
 // JSON over HTTP, on connections that are kept open.
-import http from "node:http";
-import https from "node:https";
 
 /**
  * @typedef {object} Address
@@ -33,6 +31,11 @@ export class Unanswered extends Error {
 }
 
 export class Transport {
+  #hasTls;
+  #agentOptions;
+  /** @type {import("node:http").Agent | undefined} */
+  #agent;
+  /** @type {Pick<typeof import("node:http"), "Agent" | "request"> | undefined} */
   #protocol;
   #options;
   #prefix;
@@ -44,14 +47,14 @@ export class Transport {
     }
     const { protocol, hostname, port, pathname } = new URL(url);
     const isUnix = protocol === "unix:";
-    this.#protocol = protocol === "https:" ? https : http;
+    this.#hasTls = protocol === "https:";
+    this.#agentOptions = { keepAlive: true, maxFreeSockets: SOCKETS + 1, ...tls };
     this.#prefix = `${isUnix ? "" : pathname.replace(/\/+$/, "")}/v1/claims`;
     this.#options = {
       ...(isUnix
         ? { socketPath: decodeURIComponent(pathname) }
         : { hostname: hostname.replace(/^\[|\]$/g, ""), port }),
       method: "POST",
-      agent: new this.#protocol.Agent({ keepAlive: true, maxFreeSockets: SOCKETS + 1, ...tls }),
       headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
     };
   }
@@ -65,12 +68,15 @@ export class Transport {
    * @returns {Promise<Reply>}
    */
   async post(path, json, timeout, signal) {
+    // Loaded late, since a process that opens a store itself should not pay their memory.
+    this.#protocol ??= (await (this.#hasTls ? import("node:https") : import("node:http"))).default;
+    const agent = (this.#agent ??= new this.#protocol.Agent(this.#agentOptions));
     const sentAt = now();
-    const request = this.#protocol.request({ ...this.#options, path: this.#prefix + path, signal });
+    const request = this.#protocol.request({ ...this.#options, agent, path: this.#prefix + path, signal });
     let maybeSent = false;
     request.on("socket", (socket) => {
       maybeSent = request.reusedSocket || !socket.connecting;
-      if (!maybeSent) socket.once(this.#protocol === https ? "secureConnect" : "connect", () => (maybeSent = true));
+      if (!maybeSent) socket.once(this.#hasTls ? "secureConnect" : "connect", () => (maybeSent = true));
     });
     // In steps, so that a blocked event loop costs one step and not the answer that waits unread.
     let steps = 0;
@@ -78,7 +84,7 @@ export class Transport {
       if (++steps === TIMEOUT_STEPS) request.destroy(new Error("no answer in time"));
     }, timeout / TIMEOUT_STEPS);
     try {
-      /** @type {http.IncomingMessage} */
+      /** @type {import("node:http").IncomingMessage} */
       const response = await new Promise((resolve, reject) => {
         request.on("response", resolve).on("error", reject).end(json);
       });
@@ -110,6 +116,6 @@ export class Transport {
   }
 
   close() {
-    this.#options.agent.destroy();
+    this.#agent?.destroy();
   }
 }
