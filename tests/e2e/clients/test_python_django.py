@@ -243,6 +243,30 @@ def test_steps_in_a_transaction_that_rolls_back(has_table):
         assert orders() == [] and len(runs) == 2
 
 
+@pytest.mark.parametrize("has_table", [False, True])
+def test_a_loop_repeats_a_step_whose_transaction_rolled_back(has_table):
+    attempts = DjangoAttemptTable()
+    attempts.create()
+
+    @once("checkout", key="{number}", steps=True)
+    def checkout(number: str) -> str:
+        for has_conflict in True, False:
+            with transaction.atomic():
+                step("order", lambda: add_order(number),
+                     on_unknown=attempts if has_table else "hold")
+                transaction.set_rollback(has_conflict)
+        with pytest.raises(ValueError, match="twice"):
+            step("order", lambda: add_order(number))
+        return "placed"
+
+    if has_table:
+        assert checkout("A") == "placed" and orders() == ["A"] and len(runs) == 2
+    else:
+        with pytest.raises(OutcomeUnknown):
+            checkout("A")
+        assert orders() == [] and len(runs) == 1
+
+
 def test_a_4xx_after_a_finished_step_is_not_replayed():
     statuses = iter([402, 201])
 

@@ -268,6 +268,34 @@ def test_steps_in_tasks():
     assert runs == {"flight": 1, "hotel": 1, "a": 1}
 
 
+def test_a_step_that_comes_after_its_call_joins_no_other():
+    contexts = []
+
+    @once("shipments", key="{parcel}", steps=True)
+    def ship(parcel):
+        contexts.append(contextvars.copy_context())
+
+    with Guard("checkout", steps=True).claim("A"):
+        for parcel in "12":
+            ship(parcel)
+            with pytest.raises(TypeError, match="after its call"):
+                contexts.pop().run(step, "label", lambda: effect("label"))
+        step("label", lambda: effect("label"))
+    assert runs == {"label": 1}
+
+
+def test_only_the_step_in_doubt_is_logged_as_held(caplog):
+    checkout = running("reserve", "charge")
+    faults["charge"] = NoEffect()
+    with pytest.raises(NoEffect):
+        checkout("A")
+    assert "held" not in caplog.text
+    faults["charge"] = TimeoutError()
+    with pytest.raises(TimeoutError):
+        checkout("A")
+    assert caplog.text.count("key held") == 1
+
+
 def test_a_step_with_a_transaction_of_its_own(tmp_path):
     def connect():
         return sqlite3.connect(tmp_path / "shop.db")

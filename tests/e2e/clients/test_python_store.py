@@ -170,6 +170,24 @@ def test_work_ends_although_its_client_was_closed_meanwhile(rig):
     assert outcome(Client(store=url)) == "replayed"
 
 
+def test_a_claim_that_is_granted_after_its_client_was_closed_runs_its_work(rig):
+    url, runs = f"sqlite:{rig.dir}/records.db", []
+    client = Client(store=url)
+
+    @once(Guard("g", client=client), key="{key}")
+    async def pay(key):
+        runs.append(key)
+
+    async def main():
+        claiming = asyncio.create_task(pay("k"))
+        await asyncio.sleep(0)
+        client.close()
+        await claiming
+
+    asyncio.run(main())
+    assert runs == ["k"] and outcome(Client(store=url)) == "replayed"
+
+
 def test_the_program_s_own_sqlite_file_is_refused_as_a_store(rig):
     with closing(sqlite3.connect(rig.dir / "shop.db")) as database:
         database.execute("CREATE TABLE orders (number TEXT)")

@@ -50,15 +50,16 @@ class EngineSession(Session):
                   else _native.claim(store, request))
         if answer[0] == STORE_UNAVAILABLE:
             self._outlast_fork(is_withdrawal=True)
-        return self._decision(answer)
+        return self._decision(answer, store)
 
     async def claim_async(self, body: Body, wait: float) -> Attempt | Reply:
         if not self._events:
             self._start_listening()
-        answer = await self._loops.wait_for(_native.claim, self._store.handle, to_json(body))
+        store = self._store.handle
+        answer = await self._loops.wait_for(_native.claim, store, to_json(body))
         if answer[0] == STORE_UNAVAILABLE:
             await self.on_ending_thread(self._outlast_fork, True)
-        return self._decision(answer)
+        return self._decision(answer, store)
 
     def is_fresh(self, attempt: Attempt) -> bool:
         return _native.lease_left(self._store.handle, attempt._owner) > 0
@@ -119,11 +120,13 @@ class EngineSession(Session):
         wait_until(lambda: not self._listeners, self.timeout)
         return is_written
 
-    def _decision(self, answer: Answer) -> Attempt | Reply:
+    def _decision(self, answer: Answer, store: object) -> Attempt | Reply:
         if answer[0] != GRANTED:
             return _reply(answer)
         self._has_outwaited = False
         attempt = self._running[answer[2]] = Attempt(answer[1], answer[2], answer[3])
+        # The client may have been closed while the claim was on its way.
+        self._store.handle = store
         return attempt
 
     def _hear_of_failure(self, status: int, attempt: Attempt, ending: str,

@@ -1,7 +1,7 @@
 """How work ends: what it returned or threw, and then what became of its transactions."""
 import asyncio
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,8 @@ class Outcome:
 
     is_freed = False
     """Its ending is decided, and is "no effect"."""
+    on_rollback: Callable[[], None] | None = None
+    """Called if the work has returned, and its caller's transaction then does not commit."""
     _must_settle = False
     _awaited: Sequence[Transaction] = ()
 
@@ -61,7 +63,7 @@ class Outcome:
         # A call that is half done is not free, whatever its last step says. Its retry resumes it.
         if work.steps and (work.ending == "release" or work.is_4xx) and (
                 work.steps.with_effect or attempt.number > 1):
-            work.ending, work.is_4xx, self._cause = "abandon", False, "some steps are done"
+            work.ending, work.is_4xx = "abandon", False
         outer = leave(work)
         if error is not None:
             if work.ending == "abandon":
@@ -107,6 +109,8 @@ class Outcome:
             return
         self._calls.pop(self._name, None)
         ending = self._ending()
+        if self.on_rollback and not all(one.is_committed for one in self._awaited):
+            self.on_rollback()
         if _is_on_event_loop():
             self._in_background(self._end_and_settle, ending)
         else:
@@ -134,9 +138,9 @@ class Outcome:
         if ending == "abandon":
             # Only this call knows that its work did record, and so that a missing row means none.
             self._must_settle = not work.is_row_certain and work.recorded_on is not None
-            for attempt in self._attempts:
-                log.warning("key held: %s (%s%s)", attempt.record_id, cause,
-                            "; the next call resumes it" if work.steps else "")
+            # A call with steps needs no operator, since its next attempt takes it over.
+            for attempt in () if work.steps else self._attempts:
+                log.warning("key held: %s (%s)", attempt.record_id, cause)
         return self._attempts, ending, work.result if ending == "complete" else None
 
     def _end_and_settle(self, ending: Ending | None) -> None:

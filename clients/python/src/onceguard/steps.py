@@ -1,5 +1,6 @@
 """The steps of a call with `steps=True`. Each is a claim of its own, inside the call's."""
 import dataclasses
+import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from .claiming import Request
 from .errors import AlreadyDone, ResultNotKept, StepResultNotKept
 from .guard import OnUnknown
 from .results import Results, return_type
-from .work import Step, running
+from .work import Step, call_for_step, running
 
 R = TypeVar("R")
 
@@ -51,6 +52,10 @@ class StepClaim(Claim):
     def had_no_effect(self) -> bool:
         return self._outcome is not None and self._outcome.is_freed
 
+    def call_on_rollback(self, function: Callable[[], None]) -> None:
+        if self._outcome:
+            self._outcome.on_rollback = function
+
     def _replay(self, done: AlreadyDone) -> Any:
         try:
             return super()._replay(done)
@@ -65,7 +70,9 @@ def _next_step(name: str, work: Callable[[], Any], on_unknown: OnUnknown,
                transaction: bool) -> Iterator[Claim]:
     if not (isinstance(name, str) and name and callable(work)):
         raise TypeError('a step takes a name and a function, as in step("charge", lambda: ...)')
-    call = running()[-1] if running() else None
+    call = call_for_step()
+    if call and call.ending:
+        raise TypeError(f"the step {name!r} began after its call had ended; wait for each step")
     if call and call.step:
         raise TypeError(f"the step {name!r} is inside the step {call.step.name!r}")
     if not (call and (steps := call.steps)):
@@ -84,12 +91,15 @@ def _next_step(name: str, work: Callable[[], Any], on_unknown: OnUnknown,
         raise ValueError(f"the step {name!r} is used twice in one call; in a loop, put the item's "
                          "id in the name")
     steps.with_effect.add(use)
+    # A step that has failed or was rolled back may be tried again. Its record then decides.
+    free_name = functools.partial(steps.in_use.__delitem__, name)
     try:
         yield claim
     except BaseException:
-        # The function may try the step again, and the store then decides whether it runs.
-        del steps.in_use[name]
+        free_name()
         raise
+    else:
+        claim.call_on_rollback(free_name)
     finally:
         if claim.had_no_effect:
             steps.with_effect.discard(use)

@@ -117,6 +117,12 @@ def running() -> tuple[Work, ...]:
     return tuple(work for work in _running.get() if work.ending is None)
 
 
+def call_for_step() -> Work | None:
+    """The innermost work. It may be a call with steps that has ended, as in a task that it left."""
+    return next((work for work in reversed(_running.get()) if work.ending is None or work.steps),
+                None)
+
+
 def enter(work: Work) -> None:
     _running.set((*running(), work) if _running.get() else (work,))
 
