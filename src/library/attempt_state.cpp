@@ -47,7 +47,8 @@ bool AttemptState::proves_no_effect(const std::exception_ptr& error) const {
 }
 
 void AttemptState::log_if_held() const {
-  if (claim() && claim().lease()->is_held)
+  // A call with steps needs no operator, since its next attempt takes it over.
+  if (!has_steps && claim() && claim().lease()->is_held)
     log::warn("key held: the work may have had its effect", {{"record", id}});
 }
 

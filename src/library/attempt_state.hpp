@@ -50,6 +50,7 @@ class AttemptState : public std::enable_shared_from_this<AttemptState> {
   // Empty unless the work is to run under a record.
   virtual const core::Claim& claim() const = 0;
   bool is_step = false;
+  bool has_steps = false;
   bool holds_on_exception = true;
   Exceptions release_on;
   Recorded recorded = Recorded::nothing;

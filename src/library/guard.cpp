@@ -136,6 +136,7 @@ Claim Guard::begin_claim(const Key& key, const Question* question, Finding findi
   if (!settings.step.empty()) core::make_step(request, settings.step);
   state->id = request.id;
   state->is_step = request.is_step;
+  state->has_steps = settings.has_steps;
   if (question == nullptr) {
     send_claim(state, std::move(request));
     return {settings.runtime, std::move(state)};

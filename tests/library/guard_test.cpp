@@ -259,6 +259,11 @@ TEST(LogHandler, HearsOfEachHeldKey) {
   const Guard guard{store, "pay"};
   EXPECT_TRUE(guard.run("done", [] {}));
   EXPECT_THROW((void)guard.run("free", [] { throw NoEffect{}; }), NoEffect);
+  const auto half_done = [](Steps& steps) {
+    steps.run("reserve", [] {});
+    steps.run("charge", [] { throw NoEffect{}; });
+  };
+  EXPECT_THROW((void)guard.run_steps("resumed by its retry", half_done), NoEffect);
   EXPECT_EQ(held, 0);
   EXPECT_THROW((void)guard.run("thrown", [] { throw std::range_error("own"); }), std::range_error);
   EXPECT_TRUE(guard.claim("dropped"));
