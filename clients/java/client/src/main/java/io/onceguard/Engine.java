@@ -87,7 +87,10 @@ final class Engine {
         long tag = lastTag.incrementAndGet();
         CompletableFuture<Reply> reply = new CompletableFuture<>();
         asked.put(tag, reply);
-        operation.start(store, queue, tag);
+        Native.Answer withoutMemory = operation.start(store, queue, tag);
+        if (withoutMemory != null) {
+            asked.remove(tag).complete(replyOf(withoutMemory));
+        }
         return reply;
     }
 
