@@ -1,7 +1,7 @@
 """A seeded part of what `./dev clients kills` does."""
 import pytest
 
-from kills import WORKERS, Trial
+from kills import WORKERS, Point, Trial
 
 # A JVM takes much longer to start than the others.
 KILLS = {"java": 5}
@@ -12,3 +12,15 @@ def test_a_killed_checkout_charges_once(rig, language):
     rig.store_kind = "sqlite"
     counts = Trial(rig, language, seed=language).run(KILLS.get(language, 10))
     assert counts["charges"] == counts["orders"] >= 4
+
+
+def test_all_languages_resume_each_other_s_checkouts(rig):
+    """The provider tells a retry only by the step's key, and a finished step must be replayed."""
+    rig.store_kind = "sqlite"
+    trial = Trial(rig, "python", seed=0)
+    # C++ does not store text as JSON, so its checkouts change hands inside their first step.
+    for line, successor in (4, "node"), (4, "java"), (2, "cpp"), (2, "python"):
+        order = trial.new_order("retry")
+        assert trial.settle(order, Point(line, "counted")) == "killed"
+        trial.language = successor
+        assert trial.finish(order)
