@@ -20,7 +20,7 @@ export default [
     },
   },
   {
-    files: ["tests/**", "clients/js/test/**", "clients/js/src/node/**", "examples/node/**", "bench/**"],
+    files: ["tests/**", "clients/js/{native,test}/**", "clients/js/src/node/**", "examples/node/**", "bench/**"],
     languageOptions: { globals: globals.node },
   },
 ];

@@ -13,14 +13,15 @@ clients/test.sh java-hosts      test the starter with RuoYi's libraries, devtool
                                 needs micromamba
 clients/test.sh kills [--help]  kill a checkout of three steps 1,000 times, and count its charges
 clients/test.sh workflows       test the recipes on real DBOS and Temporal; needs micromamba
+clients/test.sh git             install the Python and Node packages from the last commit's git URL
 clients/test.sh python-latest   test the Python package with PyPI's current frameworks
 clients/test.sh spring VERSION  test the Java packages under another Spring Boot, such as 3.5.16
 clients/test.sh lint            run Checkstyle, javac's warnings and tsc
 clients/test.sh bench           measure the time that each package adds to a call
 clients/test.sh bench-python    measure a Python call beside AWS Powertools and bare Redis commands
 
-All but lint need the targets onceguard_cli, onceguard_c, scenario_worker and checkout_worker, built
-in $ONCEGUARD_BUILD, or else in build/release.
+All but lint and git need the targets onceguard_cli, onceguard_c, scenario_worker and checkout_worker,
+built in $ONCEGUARD_BUILD, or else in build/release.
 END
 }
 
@@ -179,6 +180,11 @@ workflows)
   install_python_with dbos==3.9.0 temporalio==1.38.0
   PATH=$PWD/build/temporal/bin:$PATH \
     "$python" -m pytest -q -n 2 tests/e2e/clients/test_workflows.py "${@:2}"
+  ;;
+git)
+  need_packages build test-clients
+  command -v npm >/dev/null || install_packages nodejs npm
+  "$python" -m pytest -q tests/e2e/clients/git_installs.py "${@:2}"
   ;;
 python-latest)
   need_packages test-clients

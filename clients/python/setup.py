@@ -17,20 +17,12 @@ NATIVE = [HERE / "src/onceguard" / name for name in ("_native.abi3.so", "libonce
 
 
 def compile_library() -> None:
-    folder = ROOT / "build/python"
     # The next installation from this checkout must not find them and take them to be current.
     for path in NATIVE:
         atexit.register(path.unlink, missing_ok=True)
-    commands: list[list[str | Path]] = [
-        ["cmake", "-S", ROOT, "--preset", "release", "-B", folder, "-DONCEGUARD_WERROR=OFF",
-         "-DONCEGUARD_BUILD_EXAMPLES=OFF"],
-        ["cmake", "--build", folder, "--target", "onceguard_c", "--parallel", str(os.cpu_count())],
-        [HERE / "native/build.sh", folder]]
-    # pip clones to a new folder each time, and the compiler's cache should not mind.
-    settings = {"PYTHON": sys.executable, "CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1"}
     try:
-        for command in commands:
-            subprocess.run(command, check=True, env=os.environ | settings)
+        subprocess.run([ROOT / "clients/from_source.sh", "python"], check=True,
+                       env=os.environ | {"PYTHON": sys.executable})
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"onceguard is installed without its native library: {error}", file=sys.stderr)
 

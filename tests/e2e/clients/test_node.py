@@ -138,7 +138,9 @@ def test_without_the_native_library_it_installs_and_uses_a_service(service, sour
     checkout, project = service.rig.dir / "checkout", service.rig.dir / "project"
     shutil.copytree(ROOT / "clients/js", checkout / "clients/js",
                     ignore=shutil.ignore_patterns("prebuilt"))
-    shutil.copy(ROOT / "package.json", checkout)
+    # npm would fetch the repository's tools. This checkout has no engine to compile.
+    manifest = json.loads((ROOT / "package.json").read_text()) | {"devDependencies": {}}
+    (checkout / "package.json").write_text(json.dumps(manifest))
     script = {
         "tarball": f"npm pack {checkout}/clients/js && npm install ./*.tgz",
         "git": f"(cd {checkout} && git init && git add . && git -c user.name=test "
