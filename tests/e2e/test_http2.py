@@ -8,8 +8,9 @@ import subprocess
 import threading
 import time
 
+import pytest
 import yaml
-from hyperframe.frame import HeadersFrame
+from hyperframe.frame import HeadersFrame, SettingsFrame
 
 import frames
 from frames import Client, by_hand
@@ -128,6 +129,48 @@ def test_head_and_interim_answers_and_trailers_from_http1(rig):
         assert (head.headers["content-length"], head.body, head.has_ended) == ("5", b"", True)
 
 
+@pytest.mark.parametrize("table_size", [0, 4096])
+def test_heads_and_trailers_of_any_size_arrive_as_they_were_sent(rig, table_size):
+    """The gateway writes header blocks itself, after the first field from nghttp2's encoder."""
+    def fields(size):
+        return {"x-empty": "", "x-" + "n" * min(size, 300): "é", "x-value": "v" * size}
+
+    def echo(stream, _):
+        size = int(stream.wait().headers[":path"][1:])
+        for status in "103", "103", str(210 + size % 7):
+            stream.send_head([(":status", status), *fields(size).items()])
+        stream.send_body(b"ok", ends=False).send_head(fields(size).items(), ends=True)
+    settings = {SettingsFrame.HEADER_TABLE_SIZE: table_size}
+    upstream = frames.upstream(rig, default=echo, settings=settings)
+    # Around the longer forms of a length, and around the end of a frame.
+    sizes = [*range(120, 130), *range(250, 260), *range(15_900, 16_060, 3), 16_511, 50_000]
+    with Client(rig.gateway(upstream).port) as client:
+        client.send(SettingsFrame(settings=settings))
+        streams = [client.open("PATCH", f"/{size}", *fields(size).items(), ends=True)
+                   for size in sizes]
+        for size, stream in zip(sizes, streams):
+            assert [head.get(":status") for head in stream.wait().heads] == [
+                "103", "103", str(210 + size % 7), None]
+            assert all(head.items() >= fields(size).items() for head in stream.heads)
+    for sent in upstream.streams:
+        assert sent.headers.items() >= fields(int(sent.headers[":path"][1:])).items()
+    assert [sent.headers[":method"] for sent in upstream.streams] == ["PATCH"] * len(sizes)
+
+
+def test_a_request_that_is_reset_as_it_arrives_neither_runs_nor_holds_its_key(rig):
+    gateway = rig.gateway(upstream := rig.upstream())
+    with Client(gateway.port) as client:
+        # All of this leaves in one write.
+        with client.lock:
+            streams = [client.post(f"k{number}") for number in range(20)]
+            for stream in streams[::2]:
+                stream.reset()
+        assert {stream.verdict for stream in streams[1::2]} == {(201, "executed")}
+        assert upstream.runs == 10
+        assert [client.post(f"k{number}").verdict[1] for number in range(20)] == [
+            "executed", "replayed"] * 10
+
+
 def test_an_early_refusal_ends_the_upload_and_not_the_connection(rig):
     gateway = rig.gateway(upstream := rig.upstream(), max_body="1KiB")
     with Client(gateway.port) as client:
@@ -186,6 +229,27 @@ def test_a_flood_of_resets_ends_the_connection(rig):
                           for _ in range(200)] and client.goaways, "GOAWAY")
         client.wait_for_close()
     assert gateway.post("k").outcome == "executed" and upstream.runs == 1
+
+
+def test_no_request_runs_that_a_goaway_disowns(rig):
+    """Clients send those again by themselves, also where no route guards them."""
+    gateway = rig.gateway(upstream := frames.upstream(rig), {"threads": 1})
+    with Client(gateway.port) as client:
+        while not client.goaways:
+            # The requests arrive in one read with the resets.
+            with client.lock:
+                for _ in range(150):
+                    client.open("PUT", "/reset").reset()
+                sent = [client.post(f"k{len(client.streams)}"),
+                        client.open("POST", f"/{len(client.streams)}", ends=True)]
+            for stream in sent:
+                stream.wait()
+        client.wait_for_close()
+        last_id = client.goaways[-1][0]
+    assert gateway.post("last").outcome == "executed"
+    taken = [one for one in client.streams.values() if one.id <= last_id and one.has_ended]
+    assert sent[0].id > last_id
+    assert sum(one.headers[":method"] == "POST" for one in upstream.streams) == len(taken) + 1
 
 
 def test_a_malformed_request_harms_no_other_stream(rig):
@@ -266,7 +330,9 @@ def test_each_time_limit_holds(rig):
     with Client(gateway.port) as client:
         silent = [client.open("POST", "/orders", GRPC, ("idempotency-key", "k")),
                   client.open("PUT", "/file")]
-        assert [stream.verdict for stream in silent] == [(408, "request_timeout")] * 2
+        assert [stream.verdict for stream in silent] == [(200, "request_timeout"),
+                                                         (408, "request_timeout")]
+        assert silent[0].headers["grpc-status"] == "14"
         client.wait_for_close()
         assert client.goaways[-1] == (3, frames.NO_ERROR)
     with Client(gateway.port) as client:

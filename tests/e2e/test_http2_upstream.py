@@ -57,6 +57,29 @@ def test_a_request_that_was_declined_is_sent_again(rig, step, target):
     assert (second.headers, second.body) == (first.headers, b'{"sku":"tea"}')
 
 
+def test_answers_that_arrive_together_each_reach_their_own_caller(rig):
+    upstream = frames.upstream(rig, default=by_hand)
+    gateway = rig.gateway(upstream, {"threads": 1, "limits": {"upstream_idle_timeout": "1m"}})
+    with Client(gateway.port) as client:
+        near = [client.post(f"k{number}") for number in range(30)]
+        upstream.wait_for_streams(30).wait()
+        far = [(stream, stream.headers["idempotency-key"]) for stream in upstream.streams]
+        # All of this leaves in one write, and the connection ends right behind it.
+        with upstream.connections[0].lock:
+            for stream, key in far:
+                stream.send_head([(":status", "200"), ("x-key", key)]).send_body(b"for ", False)
+            for stream, key in reversed(far):
+                stream.send_body(key.encode(), False).send_head([("x-sum", key)], ends=True)
+                stream.reset(frames.NO_ERROR)
+            upstream.connections[0].close()
+        for number, first in enumerate(near):
+            key = f"k{number}"
+            for stream in first.wait(), client.post(key).wait():
+                assert (stream.headers["x-key"], stream.body, stream.trailers) == (
+                    key, f"for {key}".encode(), {"x-sum": key})
+    assert len(upstream.streams) == 30
+
+
 def test_an_upstream_that_declines_everything_holds_no_key(rig):
     gateway = rig.gateway(upstream := frames.upstream(rig, default=reset(frames.REFUSED_STREAM)))
     assert gateway.post("k").verdict == (502, "upstream_unreachable")
@@ -124,6 +147,18 @@ def test_guarded_requests_share_only_with_their_like(rig):
     assert [upstream.connections.index(one.connection) for one in upstream.streams] == [
         0, 1, 2, 0, 1, 3]
     upstream.connections[3].wait_for_close()
+
+
+def test_no_connection_gets_so_many_resets_that_the_upstream_would_end_it(rig):
+    upstream = frames.upstream(rig, default=by_hand)
+    gateway = rig.gateway(upstream, {"threads": 1, "limits": {"upstream_idle_timeout": "1m"}})
+    with Client(gateway.port) as client:
+        for count in 50, 100, 150:
+            streams = [client.get("/") for _ in range(50)]
+            upstream.wait_for_streams(count)
+            for stream in streams:
+                stream.reset()
+    assert [len(connection.streams) for connection in upstream.connections] == [100, 50]
 
 
 def test_a_silent_connection_gets_no_more_requests_and_an_idle_one_is_closed(rig):

@@ -15,6 +15,9 @@ constexpr Duration warning_time{500};
 // client has this long to close first.
 constexpr Duration closing_time{1000};
 
+constexpr int most_resets_at_once = 1000;
+constexpr Duration time_per_reset{10};
+
 // One look at all streams now and then is cheaper than a timer for each.
 Duration time_between_checks(const http::ServerLimits& limits) {
   return std::min({Duration{1000}, limits.header_timeout / 8, limits.body_timeout / 8});
@@ -39,11 +42,20 @@ void ClientConnection::start() {
 }
 
 void ClientConnection::on_new_stream(std::int32_t id) {
+  // The GOAWAY may not have left yet. It tells the client that no later stream has run.
+  if (phase_ == Phase::going_away) return;
   if (streams().size() + orphans_.size() >= most_streams) forget_ended_orphans();
   if (streams().size() + orphans_.size() >= most_streams) return;
   add(id, std::make_shared<ServedStream>(*this));
   if (watch_ == Watch::idleness) watch_ = Watch::nothing;
   if (turned_away_ || !server().keeps_alive()) go_away();
+}
+
+void ClientConnection::on_peer_reset() {
+  const TimePoint now = Clock::now();
+  resets_end_ = std::max(resets_end_, now) + time_per_reset;
+  if (resets_end_ - now > most_resets_at_once * time_per_reset && phase_ != Phase::going_away)
+    send_last_goaway(NGHTTP2_ENHANCE_YOUR_CALM);
 }
 
 void ClientConnection::count_orphan(const std::shared_ptr<http::RequestHandler>& handler) {
@@ -63,9 +75,9 @@ void ClientConnection::go_away() {
   watch_ = Watch::streams;
 }
 
-void ClientConnection::send_last_goaway() {
+void ClientConnection::send_last_goaway(std::uint32_t error_code) {
   phase_ = Phase::going_away;
-  nghttp2_submit_goaway(get(), 0, nghttp2_session_get_last_proc_stream_id(get()), NGHTTP2_NO_ERROR,
+  nghttp2_submit_goaway(get(), 0, nghttp2_session_get_last_proc_stream_id(get()), error_code,
                         nullptr, 0);
   send_soon();
 }
@@ -92,7 +104,7 @@ void ClientConnection::on_deadline() {
   if (has_stopped_reading(now)) return close();
   if (phase_ == Phase::closing)
     return socket_->unsent() > 0 ? deadline_.set(closing_time) : close();
-  if (phase_ == Phase::warned) send_last_goaway();
+  if (phase_ == Phase::warned) send_last_goaway(NGHTTP2_NO_ERROR);
   if (std::exchange(watch_, Watch::nothing) == Watch::idleness) return go_away();
   forget_ended_orphans();
   check_streams(now);

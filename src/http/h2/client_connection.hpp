@@ -39,13 +39,14 @@ class ClientConnection final : public Session {
   enum class Watch { nothing, idleness, streams };
 
   void on_new_stream(std::int32_t id) override;
+  void on_peer_reset() override;
   void after_output() override;
   void on_session_end(std::string_view cause, bool is_agreed) override;
 
   void forget_ended_orphans();
   void set_deadline();
   void on_deadline();
-  void send_last_goaway();
+  void send_last_goaway(std::uint32_t error_code);
   bool has_stopped_reading(TimePoint now);
   void check_streams(TimePoint now);
   void close();
@@ -58,6 +59,8 @@ class ClientConnection final : public Session {
   net::Deadline deadline_;
   Budget::Share unsent_share_;
   std::vector<std::weak_ptr<http::RequestHandler>> orphans_;
+  // When the resets so far would have ended, had they come at the allowed rate.
+  TimePoint resets_end_{};
   Phase phase_ = Phase::serving;
   Watch watch_ = Watch::nothing;
   // While the client has output to read: how much it had acknowledged, and since when.

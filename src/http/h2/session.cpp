@@ -17,8 +17,6 @@ constexpr std::uint32_t stream_window = 256 << 10;
 // Always refilled at once, so that a paused stream holds up no other.
 constexpr std::int32_t connection_window = 16 << 20;
 
-constexpr std::uint64_t most_resets_at_once = 1000;
-constexpr std::uint64_t most_resets_per_second = 100;
 // A peer that does not read, and keeps causing frames, is dropped at this many.
 constexpr std::size_t most_queued_frames = 16 * most_streams;
 // Up to this many times the limit, a head is read so that it can be answered with 431.
@@ -55,7 +53,8 @@ auto make_options(std::size_t head_limit) {
   nghttp2_option_set_no_closed_streams(options, 1);
   // HTTP/1.1 allows blanks around a value, and proxies pass them on.
   nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
-  nghttp2_option_set_stream_reset_rate_limit(options, most_resets_at_once, most_resets_per_second);
+  // ClientConnection limits resets, since nghttp2 takes more streams until its GOAWAY has left.
+  nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
   nghttp2_option_set_max_continuations(options, 8 + head_tolerance * head_limit / frame_size);
   return std::unique_ptr<nghttp2_option, decltype(&nghttp2_option_del)>{options,
                                                                         nghttp2_option_del};
@@ -267,6 +266,7 @@ void Session::on_data(std::int32_t id, std::string_view piece) {
 void Session::on_frame(const nghttp2_frame& frame) {
   const std::uint8_t type = frame.hd.type;
   if (type == NGHTTP2_SETTINGS && (frame.hd.flags & NGHTTP2_FLAG_ACK) == 0) return on_settings();
+  if (type == NGHTTP2_RST_STREAM) return on_peer_reset();
   if (type == NGHTTP2_GOAWAY) error_code_ = frame.goaway.error_code;
   const bool ends = ends_stream(frame);
   if (type != NGHTTP2_HEADERS && !ends) return;

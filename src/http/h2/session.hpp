@@ -41,6 +41,7 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   // The peer opens a stream. It is refused unless this adds it.
   virtual void on_new_stream(std::int32_t /*id*/) {}
   virtual void on_settings() {}
+  virtual void on_peer_reset() {}
   virtual void after_input() {}
   virtual void before_output() {}
   virtual void after_output() = 0;

@@ -55,7 +55,7 @@ void UpstreamChannel::close() {
   const bool is_complete =
       input_has_ended_ && nghttp2_session_get_stream_local_close(connection->get(), id_) != 0;
   // A head that is still queued is dropped by this.
-  if (!is_complete) connection->reset(id_, NGHTTP2_CANCEL);
+  if (!is_complete) connection->cancel(id_);
   connection->remove(*this);
 }
 

@@ -33,6 +33,14 @@ http::ChannelPtr UpstreamConnection::make_channel() {
       std::static_pointer_cast<UpstreamConnection>(shared_from_this()));
 }
 
+// Servers take many resets for an attack, and end the connection with all its requests. Netty does
+// so at 200 in 30 seconds.
+void UpstreamConnection::cancel(std::int32_t id) {
+  constexpr int most_cancellations = 100;
+  reset(id, NGHTTP2_CANCEL);
+  if (++cancellations_ == most_cancellations) retire();
+}
+
 void UpstreamConnection::after_input() {
   if (!has_settings_) return;
   is_silent_ = false;

@@ -31,6 +31,7 @@ class UpstreamConnection final : public Session {
 
   std::string_view scheme() const { return scheme_; }
   void note_request() { has_new_request_ = true; }
+  void cancel(std::int32_t id);
 
  private:
   void on_settings() override { has_settings_ = true; }
@@ -46,6 +47,7 @@ class UpstreamConnection final : public Session {
   Duration idle_timeout_;
   OpenCallback on_open_;
   net::Deadline silence_;
+  int cancellations_ = 0;
   bool has_settings_ = false;
   bool is_retired_ = false;
   // Nothing has come for idle_timeout. The upstream may be slow, but it may also be gone, and then
