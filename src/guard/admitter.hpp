@@ -98,17 +98,17 @@ class Gate::Admitter {
       gate_.asker_->ask(gate_.rules_, route(), std::move(question), std::move(resume));
     });
   }
-  SessionCalls calls_of_session() const {
-    return {gate_.claims_.store(), gate_.rules(), route(), request_.headers};
+  SessionCalls calls_of_session(std::string_view call_id) const {
+    return {gate_.claims_.store(), gate_.rules(), route(), request_.headers, call_id};
   }
   auto add_to_session() {
     return step([this](auto resume) {
-      calls_of_session().add(admission_.rpc_id, admission_.record_id, std::move(resume));
+      calls_of_session(admission_.rpc_id).add(admission_.record_id, std::move(resume));
     });
   }
   auto reaches_guarded_work(const identity::Interruption& interruption) {
     return step<bool>([this, &interruption](auto resume) {
-      calls_of_session().are_reached_by(interruption, std::move(resume));
+      calls_of_session(interruption.call_id).are_reached(std::move(resume));
     });
   }
   void give_back(Task then) {

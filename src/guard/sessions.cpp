@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "base/text.hpp"
 #include "base/varint.hpp"
@@ -10,35 +9,45 @@
 #include "formats/json_parts.hpp"
 #include "formats/mcp.hpp"
 
-// A list is its entries, newest first. docs/internals/identity-format.md gives the bytes.
+// A list is its record ids, newest first. docs/internals/identity-format.md gives the bytes.
 namespace onceguard::guard {
 namespace {
 
 constexpr std::size_t most_listed_calls = 32;
-constexpr int most_tries_to_list = 8;
-
-// Servers take "7" and 7 for the same id.
-Digest hash_of_call_id(std::string_view id) {
-  return Hasher{}.add(formats::json_text(id).value_or(std::string{id})).finish();
-}
+// Each lost try has put another call on the list.
+constexpr int most_tries_to_list = most_listed_calls + 1;
 
 }  // namespace
 
 SessionCalls::SessionCalls(core::Store& store, const policy::Rules& rules,
-                           const policy::Route& route, http::Headers request_headers)
+                           const policy::Route& route, http::Headers request_headers,
+                           std::string_view call_id)
     : store_(&store),
       ttl_(std::max<Duration>(route.timeout + route.linger, std::chrono::hours{1})),
       may_fall_back_(route.on_store_down == policy::OnStoreDown::local) {
-  // The key has no route in it, since each tool of a server may have its own.
-  if (const auto session = http::find_header(request_headers, formats::mcp_session_header))
-    key_ = concat({"~", core::KeySpace{rules.namespace_name, "session"}.record_id("", *session)});
+  const auto session = http::find_header(request_headers, formats::mcp_session_header);
+  if (!session) return;
+  // The keys have no route in them, since each tool of a server may have its own.
+  const core::KeySpace space{rules.namespace_name, "session"};
+  list_key_ = concat({"~", space.record_id("", *session)});
+  if (call_id.empty()) return;
+  // Servers take "7" and 7 for the same id.
+  const std::string id = formats::json_text(call_id).value_or(std::string{call_id});
+  mark_key_ = concat({"~", space.record_id(concat({"#", id}), *session)});
 }
 
-void SessionCalls::add(std::string_view call_id, std::string_view record_id, Task then) const {
-  if (key_.empty()) return then();
+void SessionCalls::add(std::string_view record_id, Task then) const {
+  if (list_key_.empty()) return then();
   std::string entry;
-  append_sized(entry, concat({bytes_of(hash_of_call_id(call_id)), record_id}));
-  add_to({}, std::move(entry), most_tries_to_list, std::move(then));
+  append_sized(entry, record_id);
+  store_->submit({.kind = core::Command::Kind::insert,
+                  .key = mark_key_,
+                  .value = "1",
+                  .ttl = ttl_,
+                  .may_fall_back = may_fall_back_},
+                 [self = *this, entry, then = std::move(then)](const core::Reply& reply) {
+                   reply.failed() ? then() : self.add_to({}, entry, most_tries_to_list, then);
+                 });
 }
 
 void SessionCalls::add_to(std::string list, std::string entry, int tries_left, Task then) const {
@@ -46,7 +55,7 @@ void SessionCalls::add_to(std::string list, std::string entry, int tries_left, T
   for (std::size_t kept = 1; kept < most_listed_calls && take_sized(dropped);) ++kept;
   core::Command command{
       .kind = list.empty() ? core::Command::Kind::insert : core::Command::Kind::swap,
-      .key = key_,
+      .key = list_key_,
       .value = entry + list.substr(0, list.size() - dropped.size()),
       .ttl = ttl_,
       .may_fall_back = may_fall_back_};
@@ -58,35 +67,29 @@ void SessionCalls::add_to(std::string list, std::string entry, int tries_left, T
   });
 }
 
-void SessionCalls::are_reached_by(const identity::Interruption& interruption,
-                                  std::function<void(bool)> callback) const {
+void SessionCalls::are_reached(std::function<void(bool)> callback) const {
   // Each client numbers its own calls, so without a session the id may be that of anyone's call.
-  if (key_.empty()) return callback(true);
-  store_->submit(reading(key_), [self = *this, id = interruption.call_id,
-                                 callback = std::move(callback)](core::Reply reply) {
-    if (reply.failed()) return callback(true);
-    if (id.empty()) return self.any_is_running(std::move(reply.value), callback);
-    const Digest wanted = hash_of_call_id(id);
-    std::string_view rest = reply.value;
-    while (const auto entry = take_sized(rest)) {
-      if (entry->starts_with(bytes_of(wanted))) return callback(true);
-    }
-    callback(false);
-  });
+  if (list_key_.empty()) return callback(true);
+  store_->submit(reading(mark_key_.empty() ? list_key_ : mark_key_),
+                 [self = *this, callback = std::move(callback)](core::Reply reply) {
+                   if (reply.failed()) return callback(true);
+                   if (!self.mark_key_.empty()) return callback(!reply.value.empty());
+                   self.any_is_running(std::move(reply.value), callback);
+                 });
 }
 
 void SessionCalls::any_is_running(std::string list, std::function<void(bool)> callback) const {
   std::string_view rest = list;
-  const std::string_view entry = take_sized(rest).value_or("");
-  if (entry.size() <= sizeof(Digest)) return callback(false);
-  store_->submit(reading(std::string{entry.substr(sizeof(Digest))}),
-                 [self = *this, rest = std::string{rest},
-                  callback = std::move(callback)](const core::Reply& reply) {
-                   if (reply.failed() || core::read_snapshot(reply.value, reply.time_left).status ==
-                                             core::Status::running)
-                     return callback(true);
-                   self.any_is_running(rest, callback);
-                 });
+  const std::string_view record_id = take_sized(rest).value_or("");
+  if (record_id.empty()) return callback(false);
+  store_->submit(
+      reading(std::string{record_id}), [self = *this, rest = std::string{rest},
+                                        callback = std::move(callback)](const core::Reply& reply) {
+        if (reply.failed() ||
+            core::read_snapshot(reply.value, reply.time_left).status == core::Status::running)
+          return callback(true);
+        self.any_is_running(rest, callback);
+      });
 }
 
 core::Command SessionCalls::reading(std::string key) const {

@@ -12,19 +12,21 @@
 
 namespace onceguard::guard {
 
-// The latest guarded calls of one MCP session. They are listed in the store, because a request that
-// would stop them may reach any gateway. Each function calls back where the store does.
+// The guarded calls of one MCP session. They are noted in the store, because a request that would
+// stop them may reach any gateway: each has a mark under its id, for a cancellation, and the latest
+// are in a list, for the session's end. Each function calls back where the store does.
 class SessionCalls {
  public:
+  // `call_id` is empty for a request that ends the session.
   SessionCalls(core::Store& store, const policy::Rules& rules, const policy::Route& route,
-               http::Headers request_headers);
+               http::Headers request_headers, std::string_view call_id);
 
   // A failure is ignored: a call that is then cancelled ends as unknown, which is safe.
-  void add(std::string_view call_id, std::string_view record_id, Task then) const;
+  void add(std::string_view record_id, Task then) const;
 
-  // Says true as well if the store cannot tell.
-  void are_reached_by(const identity::Interruption& interruption,
-                      std::function<void(bool)> callback) const;
+  // Whether the call is guarded or, without an id, whether a guarded call runs. Says true as well
+  // if the store cannot tell.
+  void are_reached(std::function<void(bool)> callback) const;
 
  private:
   void add_to(std::string list, std::string entry, int tries_left, Task then) const;
@@ -32,8 +34,9 @@ class SessionCalls {
   core::Command reading(std::string key) const;
 
   core::Store* store_;
-  // Empty for a request without a session.
-  std::string key_;
+  // Both are empty for a request without a session.
+  std::string list_key_;
+  std::string mark_key_;
   Duration ttl_;
   bool may_fall_back_;
 };

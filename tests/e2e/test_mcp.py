@@ -220,6 +220,17 @@ def test_no_kind_of_cancellation_reaches_a_guarded_call(shared_rig):
     assert send(other, None, method="DELETE").status == 202 and upstream.runs == 8
 
 
+def test_a_busy_session_lets_no_cancellation_through(shared_rig):
+    finish, count = threading.Event(), 40
+    upstream = shared_rig.upstream(default=numbered(after=finish))
+    gateway = guard(shared_rig, upstream)
+    replies = in_background(at_once, count, lambda n: send(gateway, tool_call(n, {"order": n})))
+    upstream.wait_for_runs(count)
+    assert {send(gateway, cancellation(n)).status for n in range(count)} == {202}
+    finish.set()
+    assert {reply.outcome for reply in replies.result()} == {"executed"} and upstream.runs == count
+
+
 @pytest.mark.parametrize("body", [
     json.dumps([INITIALIZE, tool_call(1)]),
     json.dumps(tool_call(1, {"cents": float("nan")})),
