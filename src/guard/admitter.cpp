@@ -130,8 +130,9 @@ Coroutine Gate::Admitter::admit(Gate& gate, const policy::Route& first_match,
   admission.record_id = std::move(claimant.identity.record_id);
   admission.caller = claimant.identity.caller;
   admission.cookie_secret = claimant.identity.cookie_secret;
+  admission.is_grpc_call = formats::is_grpc(request.headers);
   if (route.replays()) {
-    admission.accepted_codings = formats::is_grpc(request.headers)
+    admission.accepted_codings = admission.is_grpc_call
                                      ? formats::accepted_grpc_codings(request.headers)
                                      : formats::accepted_codings(request.headers);
     // An answer to HEAD lacks the body that its headers describe, so it cannot be replayed.

@@ -83,7 +83,8 @@ void Gate::settle(const Admission& admission, const http::AnswerView& answer, bo
   if (!admission.claim) return end(admission, core::Ending::done, std::move(then));
   const policy::Route& route = *admission.route;
   const auto judge = [this, &admission, &route, answer, whole] {
-    return policy::judge(route, answer, whole, rules_->limits, admission.target);
+    return policy::judge(route, answer, whole, rules_->limits, admission.target,
+                         admission.is_grpc_call);
   };
   if (!policy::reads_body(route, answer.status) || !offloads(answer.headers, answer.body)) {
     return record(admission, answer, whole, judge(), std::move(then));

@@ -53,6 +53,7 @@ struct Admission {
   std::string_view degraded;
   // The request's Accept-Encoding, as a Codings.
   std::uint8_t accepted_codings = 0;
+  bool is_grpc_call = false;
   bool keeps_answer = false;
   bool from_allowed_origin = false;
 };

@@ -204,14 +204,19 @@ class Judge {
 }  // namespace
 
 Ending judge(const Route& route, const http::AnswerView& answer, bool whole,
-             const ParseLimits& limits, std::string_view target) {
+             const ParseLimits& limits, std::string_view target, bool is_to_grpc_call) {
   const Lookup effect = find_in_head_or_trailers(answer, http::effect_header);
   if (effect.state == Lookup::State::present) {
     if (iequals(effect.text, "done")) return Ending::done;
     if (iequals(effect.text, "none")) return Ending::no_effect;
     if (iequals(effect.text, "unknown")) return Ending::unknown;
   }
-  const Ending ending = Judge{route, answer, whole, limits, target}.by_status_and_body();
+  Ending ending = Judge{route, answer, whole, limits, target}.by_status_and_body();
+  // Such an answer is a proxy's error page or the like, and says nothing of the call.
+  if (is_to_grpc_call && ending == Ending::done &&
+      (answer.status != 200 || !formats::is_grpc(answer.headers))) {
+    ending = Ending::unknown;
+  }
   if (effect.state == Lookup::State::missing) return ending;
 
   static log::Throttle throttle;

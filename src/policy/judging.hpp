@@ -11,7 +11,8 @@ namespace onceguard::policy {
 // What an answer says of the work: done, failed or unknown. See docs/reference/configuration.md.
 // `whole` is false if its body is left out, and `target` is the request's.
 core::Ending judge(const Route& route, const http::AnswerView& answer, bool whole,
-                   const ParseLimits& limits, std::string_view target = {});
+                   const ParseLimits& limits, std::string_view target = {},
+                   bool is_to_grpc_call = false);
 
 // Whether judging an answer with this status may parse or inflate its body.
 inline bool reads_body(const Route& route, int status) {

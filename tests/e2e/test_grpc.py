@@ -83,11 +83,30 @@ def test_a_trailer_may_state_the_effect(rig, shop):
     assert caller.create().verdict == ("OK", "executed")
 
 
-def test_a_reply_without_a_status_holds_the_key(rig):
-    upstream = rig.upstream(answer(200, framed(b""), GRPC.items()))
+@pytest.mark.parametrize("step, second", [
+    (answer(200, framed(b""), GRPC.items()), "outcome_unknown"),
+    # A common error page for gRPC in nginx.
+    (answer(204, b"", [("grpc-status", "14")]), "outcome_unknown"),
+    (answer(200, b"<p>Sign in</p>"), "outcome_unknown"),
+    (answer(302, b"", [("Location", "/login")]), "outcome_unknown"),
+    (answer(500, b"Internal Server Error"), "outcome_unknown"),
+    (answer(404, b"no such route"), "executed"),
+], ids=["no-status", "nginx", "page", "redirect", "500", "404"])
+def test_only_a_status_of_grpc_says_that_the_work_was_done(rig, step, second):
+    upstream = rig.upstream(step, answer(200, b"", [*GRPC.items(), ("grpc-status", "5")]))
     _, caller = guard(rig, upstream)
     assert caller.create().status != "OK"
-    assert caller.create().verdict == ("FAILED_PRECONDITION", "outcome_unknown")
+    assert caller.create().verdict[1] == second and upstream.runs == 1 + (second == "executed")
+
+
+def test_http1_to_a_grpc_server_says_so_and_holds_no_key(rig, shop):
+    service = shop()
+    gateway, caller = guard(rig, service.url.replace("h2c", "http"))
+    assert [caller.create().verdict for _ in range(2)] == [
+        ("UNAVAILABLE", "upstream_unreachable")] * 2
+    gateway.wait_for_log("h2c://")
+    gateway.reload(upstream=service.url)
+    assert caller.create().verdict == ("OK", "executed") and service.runs == 1
 
 
 def test_refusals_have_their_statuses(rig, shop):

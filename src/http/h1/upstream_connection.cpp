@@ -7,6 +7,16 @@
 #include "http/h1/format.hpp"
 
 namespace onceguard::h1 {
+namespace {
+
+// A server of HTTP/2 opens with a short SETTINGS frame, and runs nothing that lacks the preface.
+bool opens_http2(std::string_view input) {
+  constexpr std::string_view type_flags_and_stream{"\x04\0\0\0\0\0", 6};
+  return input.size() > 3 && input.front() == '\0' &&
+         input.substr(3).starts_with(type_flags_and_stream);
+}
+
+}  // namespace
 
 std::unique_ptr<net::Dial> connect(net::Loop& loop, const net::Endpoint& endpoint,
                                    const net::TlsContextPtr& tls, Duration timeout,
@@ -71,7 +81,7 @@ void UpstreamConnection::pause_answer(bool paused) {
 }
 
 void UpstreamConnection::find_delivery(std::function<void(http::Delivery)> callback) {
-  if (!has_sent()) return callback(http::Delivery::not_sent);
+  if (!has_sent() || wants_http2_) return callback(http::Delivery::not_sent);
   if (status_ != 0 || !stream_->input().empty() ||
       stream_->fate_of_output(sent_before_) == net::Stream::Fate::may_have_been_read) {
     return callback(http::Delivery::maybe_sent);
@@ -95,6 +105,10 @@ bool UpstreamConnection::is_reusable() const {
 void UpstreamConnection::on_input() {
   // Input on an idle connection answers no request.
   if (user_ == nullptr) return close();
+  if (!std::exchange(has_had_input_, true) && opens_http2(stream_->input())) {
+    wants_http2_ = true;
+    return on_failure("it speaks only HTTP/2, as gRPC servers do; write h2c:// for http://");
+  }
   const auto self = shared_from_this();
   while (user_ != nullptr && read_step()) {
   }

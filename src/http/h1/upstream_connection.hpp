@@ -56,6 +56,8 @@ class UpstreamConnection final : public http::Channel,
   // Where this request begins in the stream's output.
   std::uint64_t sent_before_ = 0;
   int status_ = 0;
+  bool has_had_input_ = false;
+  bool wants_http2_ = false;
   bool keep_alive_ = false;
   bool sends_chunks_ = false;
   bool checks_open_ = false;
