@@ -8,6 +8,7 @@ import uuid
 import pytest
 import yaml
 
+import frames
 from mcp_calls import (EVENT_STREAM, PROGRESS, error, event, events, messages_in, numbered, result,
                        send, stream, texts_of, tool_call)
 from rig import BINARY, ROOT, Gateway
@@ -136,6 +137,33 @@ def test_progress_comes_at_once_and_the_result_once_it_is_recorded(rig, line_end
         go_on.set()
         assert b"".join(iter(wire.read_chunk, b"")).rstrip() == last.rstrip()
     assert texts_of(send(gateway, tool_call(3))) == ["charged", NOTE] and upstream.runs == 1
+
+
+def test_http2_carries_it_on_both_sides(rig):
+    upstream = frames.upstream(rig, frames.by_hand)
+    gateway = guard(rig, upstream)
+    with frames.Client(gateway.port) as client:
+        def call(call_id):
+            return client.open("POST", "/mcp", ("authorization", "Bearer ada")).send_body(
+                json.dumps(tool_call(call_id)).encode())
+        first = call(1)
+        server = upstream.wait_for_streams(1).wait()
+        server.send_head([(":status", "200"), ("content-type", "text/event-stream")])
+        server.send_body(event(PROGRESS), ends=False)
+        wait_for(lambda: first.body == event(PROGRESS), "the progress")
+        first.reset()
+        second = call(2)
+        server.send_body(event(result(1)), ends=False)
+        assert second.verdict == (200, "replayed") and json.loads(second.body)["id"] == 2
+    assert len(upstream.streams) == 1
+
+
+def test_a_duplicate_gets_the_same_task(rig):
+    created = {"jsonrpc": "2.0", "id": 1, "result": {"task": {"taskId": "t", "status": "working"}}}
+    gateway = guard(rig, upstream := rig.upstream(events(created)))
+    assert [messages_in(send(gateway, tool_call(n, task={}))) for n in (1, 2)] == [
+        [created], [created | {"id": 2}]]
+    assert upstream.runs == 1
 
 
 @pytest.mark.parametrize("step, outcome", [
