@@ -71,14 +71,14 @@ void SessionCalls::are_reached(std::function<void(bool)> callback) const {
   // Each client numbers its own calls, so without a session the id may be that of anyone's call.
   if (list_key_.empty()) return callback(true);
   store_->submit(reading(mark_key_.empty() ? list_key_ : mark_key_),
-                 [self = *this, callback = std::move(callback)](core::Reply reply) {
+                 [self = *this, callback = std::move(callback)](const core::Reply& reply) {
                    if (reply.failed()) return callback(true);
                    if (!self.mark_key_.empty()) return callback(!reply.value.empty());
-                   self.any_is_running(std::move(reply.value), callback);
+                   self.any_is_running(reply.value, callback);
                  });
 }
 
-void SessionCalls::any_is_running(std::string list, std::function<void(bool)> callback) const {
+void SessionCalls::any_is_running(std::string_view list, std::function<void(bool)> callback) const {
   std::string_view rest = list;
   const std::string_view record_id = take_sized(rest).value_or("");
   if (record_id.empty()) return callback(false);

@@ -30,7 +30,7 @@ class SessionCalls {
 
  private:
   void add_to(std::string list, std::string entry, int tries_left, Task then) const;
-  void any_is_running(std::string list, std::function<void(bool)> callback) const;
+  void any_is_running(std::string_view list, std::function<void(bool)> callback) const;
   core::Command reading(std::string key) const;
 
   core::Store* store_;

@@ -86,7 +86,11 @@ def traefik(rig, port, target):
 
 @pytest.mark.parametrize("tls", [False, True], ids=["h2c", "tls"])
 def test_h2spec(rig, tls):
-    upstream = rig.upstream(default=answer(200, b"x" * 100))
+    # The cases on half-closed streams need their second frame to come before the answer.
+    def slowly(*request):
+        time.sleep(0.2)
+        answer(200, b"x" * 100)(*request)
+    upstream = rig.upstream(default=slowly)
     gateway = rig.gateway(upstream, {"tls": make_certificate(rig.dir, "front") if tls else None})
     result = subprocess.run(
         ["h2spec", "--strict", "--host", "127.0.0.1", "--port", str(gateway.port), "--timeout", "3",
