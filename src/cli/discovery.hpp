@@ -23,6 +23,8 @@ struct SuggestOptions {
   // Empty if `api` has files.
   std::string admin_url;
   ApiFlags api;
+  // The operations that it covers are left out.
+  std::optional<std::string> config_file;
   bool json = false;
 };
 

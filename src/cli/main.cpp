@@ -315,6 +315,10 @@ void add_suggest(CLI::App& app, Command& command) {
                    "$ONCEGUARD_ADMIN_TOKEN")
       ->type_name("URL")
       ->excludes(api);
+  add_optional(*suggest, "--config", options->config_file,
+               "Leave out the API's writes that this config covers")
+      ->type_name("FILE")
+      ->needs(api);
   suggest->add_flag("--json", options->json, "Print JSON, which has no room for the evidence");
   suggest->callback([options, &command] {
     if (options->admin_url.empty() && options->api.files.empty())

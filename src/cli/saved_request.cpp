@@ -26,6 +26,11 @@ std::string_view without_last_line_ends(std::string_view text) {
   return text.substr(0, text.find_last_not_of("\r\n") + 1);
 }
 
+// As the .http files of editors have them.
+bool is_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with("//");
+}
+
 // The ways in which the saved body may have been sent, the likeliest first.
 std::vector<std::string> spellings_of(std::string_view saved) {
   return {std::string{saved}, with_line_ends(saved, "\n"), with_line_ends(saved, "\r\n")};
@@ -75,10 +80,32 @@ SavedRequest::SavedRequest(std::string path) : path_(std::move(path)) {
   }
   std::string_view rest = without_bom(bytes_);
   std::string_view line = take_line(rest);
-  while (line.empty() && !rest.empty()) line = take_line(rest);
+  while ((line.empty() || is_comment(line)) && !rest.empty()) line = take_line(rest);
   read_request_line(line);
-  while (!(line = take_line(rest)).empty()) read_header(line);
-  read_body(rest);
+  while (!(line = take_line(rest)).empty()) {
+    if (!is_comment(line)) read_header(line);
+  }
+  read_body(without_separator(rest));
+}
+
+// Editors end each request with a line of "###". A file or a text may hold such a line itself.
+std::string_view SavedRequest::without_separator(std::string_view body) {
+  const std::string_view type = http::find_header(headers_, "Content-Type").value_or("");
+  if (!type.empty() && type.find("json") == type.npos && type.find("urlencoded") == type.npos)
+    return body;
+  std::optional<std::size_t> end;
+  for (std::string_view rest = body; !rest.empty();) {
+    const std::size_t start = body.size() - rest.size();
+    std::string_view line = trim_lines(take_until(rest, '\n'));
+    ++line_number_;
+    if (!end && line.starts_with("###")) end = start;
+    if (!end || line.empty() || is_comment(line)) continue;
+    take_until(line, ' ');
+    if (line.starts_with('/') || line.starts_with("{{") || line.find("://") != line.npos)
+      fail("a second request starts here; save each in a file of its own");
+    end.reset();
+  }
+  return body.substr(0, end.value_or(body.size()));
 }
 
 std::string_view SavedRequest::take_line(std::string_view& rest) {

@@ -25,6 +25,7 @@ class SavedRequest {
   std::string_view take_line(std::string_view& rest);
   void read_request_line(std::string_view line);
   void read_header(std::string_view line);
+  std::string_view without_separator(std::string_view body);
   void read_body(std::string_view rest);
   [[noreturn]] void fail(std::string_view cause) const;
 

@@ -68,7 +68,13 @@ std::string ask_gateway(const SuggestOptions& options) {
 }
 
 std::string suggest_from_api(const SuggestOptions& options) {
-  const observe::Proposal proposal = openapi::propose(operations_of(options.api));
+  std::vector<openapi::Operation> operations = operations_of(options.api);
+  if (options.config_file) {
+    const config::Config config = config::load_file(*options.config_file);
+    const auto service = number_of_service(*config.rules, options.api);
+    operations = openapi::check_coverage(config, operations, service).without_route;
+  }
+  const observe::Proposal proposal = openapi::propose(operations);
   return options.json ? to_json(proposal) : to_yaml(proposal);
 }
 
@@ -81,6 +87,8 @@ int check_against_api(const config::Config& config, const ApiFlags& api) {
   for (const std::string& fault : coverage.faults) print({"error: ", fault});
   print({"The API's writes: ", std::to_string(coverage.guarded), " with a route, ",
          std::to_string(coverage.listed_as_unguarded), " listed as unguarded"});
+  if (!coverage.without_route.empty())
+    print({"To get routes for the rest, run: onceguard suggest --openapi API --config FILE"});
   return coverage.faults.empty() ? exit_ok : exit_failure;
 }
 

@@ -239,8 +239,8 @@ void Exchange::report(int status) {
 
 // A write that the service refuses is most often a scanner's, to an address that does not exist.
 bool Exchange::is_unguarded_write(int status) const {
-  return route_ == nullptr && !former_names_ && status < 400 &&
-         observe::is_write(request_.method) &&
+  const bool has_no_route = route_ == nullptr || (!route_->when.empty() && route_name().empty());
+  return has_no_route && !former_names_ && status < 400 && observe::is_write(request_.method) &&
          !generation_->config->unguarded.lists(request_.method, request_.target);
 }
 

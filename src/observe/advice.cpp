@@ -38,6 +38,7 @@ class Adviser {
     note_answers();
     note_senders();
     note_fields();
+    note_path();
     if (counts_.protocol == Protocol::mcp) {
       add_tool_route();
     } else {
@@ -109,6 +110,11 @@ class Adviser {
               counted(field.changed + field.unclear, "request"), " with the same content."});
       }
     }
+  }
+
+  void note_path() {
+    if (const std::string_view word = likely_value_in(name_.path); !word.empty())
+      note({"If \"", word, "\" in the path is a value, write {name} in its place."});
   }
 
   SuggestedRoute& add_route(std::string_view mode) {

@@ -108,7 +108,7 @@ struct Counts {
   Gaps gaps;
   Tally<FieldCounts, 12> fields;
   Tally<Count, 3> keys;
-  Tally<Count, 4> credentials;
+  Tally<Count, most_credentials> credentials;
   Tally<ClientCounts, 8> clients;
 
   Protocol protocol = Protocol::http;

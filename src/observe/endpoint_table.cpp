@@ -139,8 +139,10 @@ bool EndpointTable::fold_at(std::size_t position, Proof proof) {
     const bool is_below_member =
         !segment.after.empty() &&
         variable_places_.contains(segment.collection(view_of(endpoint.name)));
-    if (is_below_member || family.holds_values(segment, proof))
+    if (is_below_member || family.holds_values(segment, proof) ||
+        (proof == Proof::likely && stands_among_values(endpoint, segment.folded()))) {
       moves.emplace_back(hash, segment.folded());
+    }
   }
   for (auto& [hash, path] : moves) {
     Endpoint moved = std::move(endpoints_.extract(hash).mapped());
@@ -149,6 +151,16 @@ bool EndpointTable::fold_at(std::size_t position, Proof proof) {
     if (!is_new) merged->second += moved;
   }
   return has_segment;
+}
+
+// Some random codes look like words. The route for the other codes would take them anyway.
+bool EndpointTable::stands_among_values(const Endpoint& endpoint,
+                                        std::string_view folded_path) const {
+  NameView name = view_of(endpoint.name);
+  name.path = folded_path;
+  const auto twin = endpoints_.find(name.hash());
+  return twin != endpoints_.end() && !twin->second.is_stray() && !endpoint.has_other_callers &&
+         twin->second.shape == endpoint.shape;
 }
 
 Count EndpointTable::make_room() {

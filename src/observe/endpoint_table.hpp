@@ -24,7 +24,7 @@ class EndpointTable {
     // Many follow a plural, in paths that are otherwise alike, as in /users/ada/follow.
     sure,
     // Or most of them were seen only once or by one caller each. That is also how a large API
-    // looks in its first seconds.
+    // looks in its first seconds. Or one caller has a word where others have a value.
     likely,
   };
 
@@ -41,6 +41,7 @@ class EndpointTable {
  private:
   // False if no path has that many segments.
   bool fold_at(std::size_t position, Proof proof);
+  bool stands_among_values(const Endpoint& endpoint, std::string_view folded_path) const;
   std::string folded(NameView name) const;
 
   std::unordered_map<Hash, Endpoint> endpoints_;

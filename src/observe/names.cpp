@@ -76,7 +76,7 @@ std::optional<Instant> calendar_instant(std::string_view text, std::size_t gap) 
 // A small number may be a counter, as in a ledger, which tells two transfers apart.
 bool looks_like_a_nonce(std::string_view value) {
   return value.size() >= (leading_digits(value).size() == value.size() ? 9 : 6) &&
-         value.size() <= 512;
+         value.size() <= 512 && value.find(' ') == value.npos;
 }
 
 FieldRole role_at_top(std::string_view name, std::string_view value) {
@@ -85,9 +85,11 @@ FieldRole role_at_top(std::string_view name, std::string_view value) {
     return FieldRole::key;
   if (plain.is_one_of({"nonce", "noncestr", "rand", "random", "rnd", "cachebuster", "traceid",
                        "spanid", "traceparent", "csrf", "csrftoken", "csrfmiddlewaretoken",
-                       "authenticitytoken", "xsrftoken", "sign", "signature"})) {
+                       "authenticitytoken", "xsrftoken"})) {
     return looks_like_a_nonce(value) ? FieldRole::nonce : FieldRole::some_id;
   }
+  if (plain.is_one_of({"sign", "signature"}))
+    return looks_like_a_nonce(value) ? FieldRole::signature : FieldRole::some_id;
   if (plain.is_one_of({"requestid", "reqid", "requestno", "clientrequestid", "correlationid",
                        "messageid", "msgid", "eventid", "operationid", "clientmutationid", "uuid",
                        "guid"})) {
@@ -181,7 +183,7 @@ FieldRole role_of_field(std::string_view parent, std::string_view name, std::str
   }
   // The timestamp of a reading is not that of the request which carries it.
   if (role == FieldRole::sending_time) return FieldRole::some_time;
-  return role == FieldRole::nonce ? FieldRole::some_id : role;
+  return is_of_sending(role) ? FieldRole::some_id : role;
 }
 
 bool names_an_id(std::string_view name) {
@@ -226,6 +228,8 @@ bool is_word(std::string_view text) {
   // "v2", "oauth2" and "getUserById" are words. "A-17", "42" and "xKqTzRbW" are not.
   if (small_letters == 0 && digits > 0) return text.size() == 2 && text[0] == 'V';
   const std::size_t letters = capitals + small_letters;
+  // A long name has something between its words.
+  if (letters >= 20 && humps == 0 && letters + digits == text.size()) return false;
   return (humps < 3 || capitals * 2 <= small_letters) && (letters < 16 || vowels * 4 >= letters);
 }
 

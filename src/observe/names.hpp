@@ -9,15 +9,21 @@ namespace onceguard::observe {
 
 enum class FieldRole : std::uint8_t {
   content,
-  // These two say when or how a request was sent, and nothing about what it asks for.
+  // These three say when or how a request was sent, and nothing about what it asks for.
   sending_time,
   nonce,
+  signature,
   // A time or an id that may be made anew for each try, or may tell two orders apart.
   some_time,
   some_id,
   // The client's own name for the work.
   key,
 };
+
+inline bool is_of_sending(FieldRole role) {
+  return role == FieldRole::sending_time || role == FieldRole::nonce ||
+         role == FieldRole::signature;
+}
 
 struct Instant {
   std::int64_t milliseconds = 0;

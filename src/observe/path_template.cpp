@@ -30,9 +30,19 @@ bool is_domain_or_file(std::string_view word) {
   return dot != word.npos && dot > 0 && dot + 1 < word.size() && word[dot + 1] >= 'a';
 }
 
+// Such as "XKQZRB" and "summer25".
+bool is_code(std::string_view word) {
+  const auto count = [word](char first, char last) {
+    return std::ranges::count_if(word, [=](char c) { return c >= first && c <= last; });
+  };
+  return count('a', 'z') == 0 ? word.size() > 2 : count('0', '9') >= 2;
+}
+
 bool is_value(std::string_view before, std::string_view segment) {
   if (!is_word(segment)) return true;
-  return is_plural(before) && (std::ranges::count(segment, '-') >= 3 || is_domain_or_file(segment));
+  // A gRPC service may be named in the plural too.
+  if (!is_plural(before) || before.find('.') != before.npos) return false;
+  return std::ranges::count(segment, '-') >= 3 || is_domain_or_file(segment) || is_code(segment);
 }
 
 }  // namespace
@@ -55,6 +65,18 @@ bool append_template(std::string& out, std::string_view path) {
 bool is_plural(std::string_view segment) {
   return segment.size() > 3 && segment.back() == 's' && !segment.ends_with("ss") &&
          segment != "apis" && segment != "services" && segment != "actions";
+}
+
+std::string_view likely_value_in(std::string_view path_template) {
+  for (std::string_view before; !path_template.empty();) {
+    const std::string_view segment = take_until(path_template, '/');
+    if (is_plural(before) && !segment.starts_with('{') && !path_template.empty() &&
+        !path_template.starts_with('{')) {
+      return segment;
+    }
+    before = segment;
+  }
+  return {};
 }
 
 std::string with_named_values(std::string_view path_template) {

@@ -19,6 +19,13 @@ std::string client_behind(std::string_view user_agent) {
   return std::string{is_word(product) ? product : "unknown"};
 }
 
+// A request may have any number of cookies.
+void add_credential(std::string source, Reading& reading) {
+  std::vector<std::string>& known = reading.credentials;
+  if (known.size() < most_credentials && std::ranges::count(known, source) == 0)
+    known.push_back(std::move(source));
+}
+
 // As `caller: auto` does, but a refreshed token is another caller.
 void read_caller(identity::ParsedRequest& parsed, Hash secret, Reading& reading) {
   const http::RequestView& request = parsed.request();
@@ -27,8 +34,8 @@ void read_caller(identity::ParsedRequest& parsed, Hash secret, Reading& reading)
     reading.caller = combine(reading.caller, one.value);
     if (!one.is_secret) continue;
     const bool is_cookie = one.kind == identity::Presented::Kind::cookie;
-    reading.credentials.push_back(
-        concat({is_cookie ? "cookie:" : "header:", is_word(one.name) ? one.name : "*"}));
+    add_credential(concat({is_cookie ? "cookie:" : "header:", is_word(one.name) ? one.name : "*"}),
+                   reading);
   }
   const std::string_view agent = http::find_header(request.headers, "User-Agent").value_or("");
   reading.client = client_behind(agent);
@@ -59,7 +66,7 @@ void read_query(std::string_view query, Content& content, Reading& reading) {
     const std::string_view name = fields.name_of(field);
     content.add_field("query:", name, fields.value_of(field));
     if (name == "access_token" || name == "api_key" || iequals(name, "apiKey"))
-      reading.credentials.push_back(concat({"query:", name}));
+      add_credential(concat({"query:", name}), reading);
   }
 }
 

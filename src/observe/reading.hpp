@@ -23,10 +23,11 @@ struct Mark {
   bool has_whole_seconds = false;
 
   bool is_time() const { return role == FieldRole::sending_time || role == FieldRole::some_time; }
-  bool is_of_sending() const { return role == FieldRole::sending_time || role == FieldRole::nonce; }
+  bool is_of_sending() const { return observe::is_of_sending(role); }
 };
 
 inline constexpr std::size_t most_marks = 6;
+inline constexpr std::size_t most_credentials = 4;
 inline constexpr std::size_t largest_compared_body = 256 << 10;
 
 // What is left of a request once its values are gone: hashes, and the names of some fields.

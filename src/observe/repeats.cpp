@@ -10,6 +10,8 @@ namespace {
 
 // A person who clicks again and again gives up before this many.
 constexpr std::uint32_t long_run = 5;
+// Exact copies that come faster are retries.
+constexpr Duration shortest_polling_gap{400};
 
 // In rising order of difference.
 enum class Change : std::uint8_t { none, of_sending, unclear, of_content };
@@ -63,6 +65,17 @@ class Pair {
 
  private:
   Change change_in(const Mark& mark) const {
+    const Change own = own_change_in(mark);
+    if (mark.role != FieldRole::signature || own != Change::of_sending) return own;
+    // A request's signature changes with its time or nonce. One that changes alone is content, as
+    // that of a ledger's transaction is.
+    const bool has_cause = std::ranges::any_of(reading_.marks, [this](const Mark& other) {
+      return other.role != FieldRole::signature && own_change_in(other) != Change::none;
+    });
+    return has_cause ? own : Change::unclear;
+  }
+
+  Change own_change_in(const Mark& mark) const {
     const auto* known = std::ranges::find(known_.marks, mark.name, &Mark::name);
     if (known == known_.marks.end() || known->role != mark.role) return Change::of_content;
     if (known->value == mark.value) return Change::none;
@@ -133,7 +146,8 @@ bool Repeats::compare_by_content(const Reading& reading, Trace trace, Counts& co
     } else {
       pair.count_repeat(counts);
       trace.run = known->run + 1;
-      counts.in_long_runs += trace.run >= long_run ? 1 : 0;
+      const bool is_burst = change == Change::none && pair.gap() < shortest_polling_gap;
+      counts.in_long_runs += trace.run >= long_run && !is_burst ? 1 : 0;
       counts.late += pair.pause() > default_window ? 1 : 0;
     }
   }

@@ -51,8 +51,9 @@ std::vector<const Suggestion*> in_matching_order(const std::vector<const Suggest
       return other.method == suggestion->method && earlier.pattern.covers(pattern) &&
              !(other.is_for_one_operation && other.path == suggestion->path);
     });
-    if (wider != placed.end() && wider->suggestion->path != suggestion->path &&
-        pattern.covers(wider->pattern)) {
+    const bool is_narrower = wider == placed.end() || !pattern.covers(wider->pattern);
+    if (!is_narrower &&
+        !(suggestion->is_for_one_operation && wider->suggestion->path == suggestion->path)) {
       continue;
     }
     placed.insert(wider, {suggestion, std::move(pattern)});
@@ -135,7 +136,7 @@ std::string to_yaml(const Proposal& proposal) {
   const ByService services = by_service(proposal);
   for (const auto& [service, suggestions] : services) {
     if (!service.empty()) {
-      append(text, {"  - name: ", service, "\n    routes:\n"});
+      append(text, {"  - name: ", unquoted(config_string(service)), "\n    routes:\n"});
     } else if (!suggestions.empty() || services.size() == 1) {
       text += "routes:\n";
     }

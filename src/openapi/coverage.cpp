@@ -10,6 +10,21 @@ namespace {
 
 using policy::Route;
 
+// No OpenAPI document describes an MCP server, or a gRPC service such as /shop.Orders.
+bool is_of_another_protocol(const Route& route) {
+  std::string_view path = route.path.text();
+  take_until(path, '/');
+  const std::string_view service = take_until(path, '/');
+  const std::string_view name = service.substr(service.rfind('.') + 1);
+  const bool is_grpc = name.size() < service.size() && !name.empty() && name[0] >= 'A' &&
+                       name[0] <= 'Z' && !path.empty() && path.find('/') == path.npos;
+  return is_grpc || route.mode == policy::Mode::mcp;
+}
+
+bool is_conditional(const Route* route) {
+  return !route->when.empty();
+}
+
 class Checker {
  public:
   Checker(const config::Config& config, std::optional<std::size_t> service) : config_(config) {
@@ -37,22 +52,27 @@ class Checker {
     if (!takers.empty()) {
       ++coverage_.guarded;
       warn_of_missing_key(name, operation, takers);
-      if (is_listed_alone(operation)) {
+      if (std::ranges::all_of(takers, is_conditional)) {
+        if (!is_listed) {
+          coverage_.warnings.push_back(
+              concat({name, " is guarded only `when` the route \"", takers.front()->name,
+                      "\" says. Give the rest a route, or list it under `unguarded`"}));
+        }
+      } else if (is_listed_alone(operation)) {
         coverage_.warnings.push_back(concat({name, " is listed under `unguarded`, but the route \"",
                                              takers.front()->name, "\" takes it"}));
       }
     } else if (is_listed) {
       ++coverage_.listed_as_unguarded;
     } else {
-      coverage_.faults.push_back(
-          concat({name, " has no route. Give it one, or list it under `unguarded`"}));
+      coverage_.without_route.push_back(operation);
+      coverage_.faults.push_back(concat({name, " has no route. ", remedy_for(operation)}));
     }
   }
 
   Coverage finish(bool is_for_one_service) && {
     for (const Route* route : routes_) {
-      // No OpenAPI document describes an MCP server.
-      if (is_used(*route) || route->mode == policy::Mode::mcp) continue;
+      if (is_used(*route) || is_of_another_protocol(*route)) continue;
       coverage_.faults.push_back(
           concat({"the route \"", route->name, "\" matches no operation: the API has nothing at ",
                   route->path.text(), " for its methods"}));
@@ -66,6 +86,18 @@ class Checker {
 
  private:
   bool is_used(const Route& route) const { return std::ranges::count(used_, &route) > 0; }
+
+  // A route that was suggested from little traffic may have a value in its path.
+  std::string remedy_for(const Operation& operation) const {
+    const http::PathPattern path{operation.path, /*ignore_case=*/true};
+    const auto narrower = std::ranges::find_if(routes_, [&](const Route* route) {
+      return route->takes_method(operation.method) && path.covers(route->path) &&
+             !route->path.covers(path);
+    });
+    constexpr std::string_view usual = "Give it one, or list it under `unguarded`";
+    if (narrower == routes_.end()) return std::string{usual};
+    return concat({usual, ". The route \"", (*narrower)->name, "\" takes only a part of it"});
+  }
 
   bool is_listed_alone(const Operation& operation) const {
     return std::ranges::any_of(config_.unguarded.entries(), [&](const Route& entry) {

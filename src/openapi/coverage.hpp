@@ -15,6 +15,7 @@ namespace onceguard::openapi {
 struct Coverage {
   std::size_t guarded = 0;
   std::size_t listed_as_unguarded = 0;
+  std::vector<Operation> without_route;
   // Writes without a route, and routes without an operation.
   std::vector<std::string> faults;
   std::vector<std::string> warnings;

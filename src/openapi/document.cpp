@@ -180,6 +180,7 @@ class Reader {
     }
     // Not by its body, since springdoc shows a form's object as a parameter of the query.
     operation.is_form = answers_with_page(tree);
+    operation.creates = member_of(tree, "responses").member("201") != nullptr;
     for (const Tree* holder : {&item, &tree}) {
       for (const Tree& parameter : member_of(*holder, "parameters").children)
         read_parameter(resolved(parameter), operation);
@@ -237,7 +238,7 @@ class Reader {
     if (role == FieldRole::key && operation.key_source.empty()) {
       operation.key_source = std::move(source);
       operation.needs_key = is_required;
-    } else if ((role == FieldRole::sending_time || role == FieldRole::nonce) &&
+    } else if (observe::is_of_sending(role) &&
                std::ranges::count(operation.volatile_fields, source) == 0) {
       operation.volatile_fields.push_back(std::move(source));
     }

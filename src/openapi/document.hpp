@@ -20,6 +20,8 @@ struct Operation {
   bool needs_key = false;
   // It answers with a page or a redirect.
   bool is_form = false;
+  // It answers with a 201.
+  bool creates = false;
   // The sources of its fields that are named like a time of sending or a nonce.
   std::vector<std::string> volatile_fields;
 };

@@ -12,7 +12,8 @@ std::string_view why_unguarded(const Operation& operation) {
   if (!operation.key_source.empty()) return {};
   if (operation.method == "PUT" || operation.method == "DELETE")
     return "By HTTP's rules it is safe to repeat. Give it a route if yours is not.";
-  return operation.method == "POST" && observe::sounds_like_a_read(operation.path)
+  return operation.method == "POST" && !operation.creates &&
+                 observe::sounds_like_a_read(operation.path)
              ? "By its name it only reads. Give it a route if it writes."
              : "";
 }

@@ -130,7 +130,7 @@ void Metrics::observe(const guard::Event& event) {
   const auto column = static_cast<std::size_t>(event.outcome);
   row[event.not_enforced ? first_not_enforced_column + column : column].add();
   if (!event.degraded.empty()) row[event.degraded == "local" ? local_column : allow_column].add();
-  if (event.outcome == Outcome::unprotected && event.degraded.empty())
+  if (event.outcome == Outcome::unprotected && event.degraded.empty() && !event.route.empty())
     keyless_requests_.row(event.route)[0].add();
   if (event.outcome == Outcome::outcome_unknown) unknown_ids_.add(event.record_id);
   if (const log::Level level = level_of(event.outcome); log::enabled(level)) {

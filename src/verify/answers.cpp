@@ -36,14 +36,32 @@ int status_within(const http::Answer& answer) {
   return at("json:/success") == "false" ? 500 : 200;
 }
 
-// It is new in each answer, whether or not the work ran.
+// It is new in each answer, or follows from the request, whether or not the work ran.
 bool is_about_the_answer(const Leaf& leaf) {
-  constexpr std::array<std::string_view, 9> marks{
-      "request", "trace", "span", "correlation", "took", "elapsed", "duration", "latency", "nonce"};
+  constexpr std::array<std::string_view, 14> marks{
+      "request", "trace", "span", "correlation", "took",   "elapsed",  "duration",
+      "latency", "nonce", "sign", "hash",        "digest", "checksum", "etag"};
   const std::string name = leaf.steps.empty() ? "" : leaf.steps.back();
   const std::string lower = to_lower(name);
   return (observe::instant_in(leaf.text) && !observe::names_an_id(name)) ||
          std::ranges::any_of(marks, [&](std::string_view mark) { return lower.starts_with(mark); });
+}
+
+// A clock may tick between two answers and stand still between two others, so it names no run.
+std::string without_times_of_day(std::string_view text) {
+  constexpr std::string_view clock_letters = "0123456789:.";
+  std::string rest;
+  while (!text.empty()) {
+    const std::string_view piece =
+        text.substr(0, std::max<std::size_t>(1, text.find_first_not_of(clock_letters)));
+    // Such as "9:41" and "17:00:01.250", but not the "127.0.0.1:80" of an address.
+    const std::size_t colon = piece.find(':');
+    const bool is_time = (colon == 1 || colon == 2) && piece.size() > colon + 2 &&
+                         (piece.size() == colon + 3 || piece[colon + 3] == ':');
+    if (!is_time) rest += piece;
+    text.remove_prefix(piece.size());
+  }
+  return rest;
 }
 
 }  // namespace
@@ -62,7 +80,18 @@ Meaning meaning_of(const Reply& reply) {
   if (status / 100 == 2 || status == 302 || status == 303) return Meaning::success;
   const bool is_for_another_cause =
       status == 401 || status == 403 || status == 408 || status == 429;
-  return status / 100 == 4 && !is_for_another_cause ? Meaning::refusal : Meaning::doubt;
+  if (status / 100 == 4 && !is_for_another_cause) return Meaning::refusal;
+  return status == 500 ? Meaning::server_error : Meaning::turned_away;
+}
+
+bool says_executed(const Reply& reply) {
+  return header_of(reply, http::outcome_header) == "executed";
+}
+
+std::string_view guest_cookie_in(const Reply& reply) {
+  if (header_of(reply, http::outcome_header) != "cookie_issued") return {};
+  const std::string_view line = header_of(reply, "Set-Cookie");
+  return line.substr(0, line.find(';'));
 }
 
 std::string describe(const Reply& reply) {
@@ -86,6 +115,7 @@ RunMarks::Parts RunMarks::parts_of(const Reply& reply, std::span<const std::stri
   }
   for (auto& [name, text] : parts) {
     for (const std::string& value : new_values) replace_all(text, value, {});
+    if (!observe::names_an_id(name)) text = without_times_of_day(text);
   }
   return parts;
 }
@@ -95,17 +125,22 @@ void RunMarks::learn(const Reply& reply, std::span<const std::string> new_values
   if (first_.empty()) return first_.swap(parts);
   for (const auto& [name, text] : parts) {
     const auto known = first_.find(name);
-    if (known != first_.end() && known->second != text) telling_.push_back(name);
+    if (known != first_.end() && known->second != text) telling_.emplace(name, text);
   }
 }
 
 Likeness RunMarks::compare(const Reply& a, const Reply& b) const {
+  if (says_executed(a) && says_executed(b)) return Likeness::other_run;
   const Parts ours = parts_of(a);
   const Parts theirs = parts_of(b);
   std::size_t same = 0;
   std::size_t different = 0;
-  for (const std::string& name : telling_) {
+  for (const auto& [name, second] : telling_) {
     if (!ours.contains(name) || !theirs.contains(name)) continue;
+    // What comes again under another key, as a server's name does, is no run's own.
+    const std::array learnt{std::string_view{first_.at(name)}, std::string_view{second}};
+    if (std::ranges::count(learnt, ours.at(name)) + std::ranges::count(learnt, theirs.at(name)) > 0)
+      continue;
     if (ours.at(name) == theirs.at(name)) {
       ++same;
     } else if (name == location_part && (ours.at(name).empty() || theirs.at(name).empty())) {

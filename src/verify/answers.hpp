@@ -16,11 +16,24 @@ enum class Meaning : std::uint8_t {
   success,
   marked_replay,
   refusal,
-  // No answer, a server's error, or a refusal that is not for being a duplicate.
-  doubt,
+  // The service's own 500, as when a unique index stops the duplicate.
+  server_error,
+  // No answer, or one that may come from in front of the guard, such as a 401, a 429 or a 503.
+  turned_away,
 };
 
 Meaning meaning_of(const Reply& reply);
+
+inline bool is_doubtful(Meaning meaning) {
+  return meaning == Meaning::server_error || meaning == Meaning::turned_away;
+}
+
+// Whether onceguard says that it ran the work for this very request.
+bool says_executed(const Reply& reply);
+
+// The "name=value" of the cookie that a `form` route gives a guest in place of running the work.
+// Empty for any other answer.
+std::string_view guest_cookie_in(const Reply& reply);
 
 // Such as "409 in_flight" or "no answer (timed out)".
 std::string describe(const Reply& reply);
@@ -42,7 +55,8 @@ class RunMarks {
   static Parts parts_of(const Reply& reply, std::span<const std::string> new_values = {});
 
   Parts first_;
-  std::vector<std::string> telling_;
+  // Those parts of the second answer that differ from the first's.
+  Parts telling_;
 };
 
 }  // namespace onceguard::verify

@@ -1,5 +1,6 @@
 #include "verify/har.hpp"
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 
@@ -24,7 +25,9 @@ std::string body_of(const JsonTree& saved, const Request& request) {
   const JsonTree* posted = saved.member("postData");
   const JsonTree* size = saved.member("bodySize");
   const std::string_view text = posted != nullptr ? posted->string("text") : "";
-  const bool had_body = size != nullptr && parse_integer<long>(size->text).value_or(0) > 0;
+  const JsonTree* fields = posted != nullptr ? posted->member("params") : nullptr;
+  const bool had_body = (size != nullptr && parse_integer<long>(size->text).value_or(0) > 0) ||
+                        (fields != nullptr && !fields->children.empty());
   if (text.empty() && had_body) {
     refuse_har(saved.line,
                concat({"the body of ", request.method, " ", http::split_target(request.target).path,
@@ -36,8 +39,8 @@ std::string body_of(const JsonTree& saved, const Request& request) {
 Request request_of(const JsonTree& saved, std::string_view target) {
   Request request{std::string{saved.string("method")},
                   concat({target.starts_with('/') ? "" : "/", target.substr(0, target.find('#'))})};
-  if (request.target.find_first_of(" \t\r\n") != std::string::npos)
-    refuse_har(saved.line, "this URL holds a space or a line break");
+  if (std::ranges::any_of(request.target, [](unsigned char c) { return c <= ' '; }))
+    refuse_har(saved.line, "this URL holds a space or a control character");
   const JsonTree* headers = saved.member("headers");
   for (const JsonTree& header :
        headers != nullptr ? std::span{headers->children} : std::span<const JsonTree>{}) {

@@ -2,12 +2,13 @@
 
 #include "base/text.hpp"
 #include "formats/text_file.hpp"
+#include "verify/leaves.hpp"
 #include "verify/probes.hpp"
 
 namespace onceguard::verify {
 namespace {
 
-// For an attribute. XML has no way to write a control character.
+// For an attribute. XML has no way to write a control character, U+FFFE or U+FFFF.
 std::string xml_text(std::string_view text) {
   const bool is_utf8 = formats::is_utf8(text);
   std::string escaped;
@@ -19,6 +20,7 @@ std::string xml_text(std::string_view text) {
       escaped += byte < ' ' || (byte > '~' && !is_utf8) ? '?' : c;
     }
   }
+  for (const char* barred : {"\uFFFE", "\uFFFF"}) replace_all(escaped, barred, "?");
   return escaped;
 }
 

@@ -140,6 +140,12 @@ bool is_plain_content(const Field& field) {
 
 }  // namespace
 
+bool Request::has(const Header& header) const {
+  return std::ranges::any_of(headers, [&](const Header& own) {
+    return iequals(own.first, header.first) && own.second == header.second;
+  });
+}
+
 void Request::set(const Header& header) {
   std::erase_if(headers, [&](const Header& old) { return iequals(old.first, header.first); });
   headers.push_back(header);
@@ -194,7 +200,10 @@ Fresh Pattern::fresh() const {
   Fresh made{saved_};
   Request& request = made.request;
   for (const Source& source : keys_) {
-    made.new_values.push_back(new_value_like(source, value_of(request, source)));
+    const std::string old = value_of(request, source);
+    // It gets the same value as the other places of that mark.
+    if (old.find(key_mark) != std::string::npos) continue;
+    made.new_values.push_back(new_value_like(source, old));
     replace_value(request, source, made.new_values.back());
   }
   for (const std::string_view mark : {key_mark, unique_mark}) {
@@ -207,6 +216,14 @@ Fresh Pattern::fresh() const {
            {has_query ? "&" : "?", own_parameter, "=", made.new_values.emplace_back(new_uuid())});
   }
   return made;
+}
+
+void Pattern::add_cookie(std::string_view cookie) {
+  std::string all{cookie};
+  for (const auto& [name, value] : saved_.headers) {
+    if (iequals(name, "Cookie")) append(all, {"; ", value});
+  }
+  saved_.set({"Cookie", all});
 }
 
 Request Pattern::with_other_content(Request request) const {

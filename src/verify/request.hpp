@@ -18,6 +18,7 @@ struct Request {
   std::vector<Header> headers;
   std::string body;
 
+  bool has(const Header& header) const;
   // Takes the place of all headers of that name.
   void set(const Header& header);
 };
@@ -43,6 +44,8 @@ class Pattern {
   std::string novelty() const;
 
   Fresh fresh() const;
+  // All later requests have this "name=value" too.
+  void add_cookie(std::string_view cookie);
 
   // The field that with_other_content() changes. It is no id, key or time.
   const std::optional<formats::Source>& changeable() const { return changeable_; }

@@ -86,7 +86,7 @@ REFUNDS = api_with({"/refunds": {"post": {}, "get": {}}, "/notes/{id}": {"put": 
     ("POST /refund", "[/notes/**]", ["POST /refunds has no route", '"POST /refund" matches no']),
     ("PUT /refunds", "[/**]", ['"PUT /refunds" matches no operation']),
     ("POST /refunds", "[POST /notes/*]", ["api:1: PUT /notes/{id} has no route"]),
-    ("PUT /notes/7", "[/refunds]", ["PUT /notes/{id} has no route"]),
+    ("PUT /notes/7", "[/refunds]", ['"PUT /notes/7" takes only a part of it']),
 ])
 def test_check_names_each_gap(rig, match, unguarded, faults):
     config = f"routes: [{{match: {match}, mode: debounce}}]\nunguarded: {unguarded}\n"
@@ -94,6 +94,35 @@ def test_check_names_each_gap(rig, match, unguarded, faults):
     errors = [line for line in result.stdout.splitlines() if line.startswith("error: ")]
     assert (result.returncode, len(errors)) == (int(bool(faults)), len(faults)), result
     assert all(fault in error for fault, error in zip(faults, errors))
+
+
+def test_suggest_leaves_out_what_a_config_covers(rig):
+    api = saved(rig, api_with({path: {"post": {}} for path in ("/a", "/b", "/c")}))
+    result = check(rig, "routes: [{match: POST /a, mode: replay}]\nunguarded: [/b]", api)
+    assert "suggest --openapi API --config FILE" in result.stdout
+    assert json.loads(suggested(rig, api, "--config", "onceguard.yaml", "--json")) == {
+        "routes": [{"match": "POST /c", "mode": "debounce"}]}
+
+
+def test_a_path_with_and_without_its_slash_gets_one_route(rig):
+    api = saved(rig, api_with({"/orders": {"post": {}}, "/orders/": {"post": {}},
+                               "/coupons/get": {"post": {"responses": {"201": {}}}}}))
+    text = suggested(rig, api, "--openapi", api)
+    assert modes_in(yaml.safe_load(text)) == {"POST /orders": ["debounce"],
+                                              "POST /coupons/get": ["debounce"]}
+    assert check(rig, text, api).returncode == 0
+
+
+def test_check_warns_of_a_route_for_some_requests_and_spares_other_protocols(rig):
+    api = saved(rig, api_with({"/rpc": {"post": {}}}))
+    config = """routes:
+  - {match: POST /rpc, mode: debounce, when: {source: "json:/method", equals: pay}}
+  - {match: POST /shop.v1.Orders/Create, mode: replay}
+  - {match: POST /mcp, mode: mcp, tools: [charge]}
+"""
+    result = check(rig, config, api)
+    assert result.returncode == 0 and "POST /rpc is guarded only `when`" in result.stdout
+    assert "POST /rpc" not in check(rig, f"{config}unguarded: [POST /rpc]", api).stdout
 
 
 def test_a_route_counts_only_in_the_service_that_gets_the_request(rig):

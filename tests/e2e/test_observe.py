@@ -188,18 +188,30 @@ def test_suggest_says_why_it_has_nothing(rig):
         assert result.returncode == status and cause in result.stderr, result
 
 
+def gaps(gateway):
+    text = send(gateway.admin_port, "GET", "/metrics").body.decode()
+    return re.findall(r"^onceguard_(?:unguarded_writes|keyless_requests)_total(.*)", text, re.M)
+
+
 def test_metrics_show_unguarded_writes_and_keyless_requests_without_observing(rig):
     gateway = rig.gateway(rig.upstream(answer(404)), {"unguarded": ["POST /search/**"]}, admin=True,
                           name="orders")
-
-    def gaps():
-        text = send(gateway.admin_port, "GET", "/metrics").body.decode()
-        return re.findall(r"^onceguard_(?:unguarded_writes|keyless_requests)_total(.*)", text, re.M)
     gateway.post(target="/wp-login.php")
     gateway.post(target="/search/all")
     gateway.send("GET", "/refunds")
     gateway.post("key")
-    assert gaps() == ['{service=""} 0', '{route="orders"} 0']
+    assert gaps(gateway) == ['{service=""} 0', '{route="orders"} 0']
     gateway.post(target="/refunds")
     gateway.post()
-    wait_for(lambda: gaps() == ['{service=""} 1', '{route="orders"} 1'], "both counts")
+    wait_for(lambda: gaps(gateway) == ['{service=""} 1', '{route="orders"} 1'], "both counts")
+
+
+def test_a_write_that_meets_no_when_is_unguarded_and_a_preflight_is_not_keyless(rig):
+    gateway = rig.gateway(rig.upstream(), {"routes": [
+        {"match": "POST /pay", "mode": "token"},
+        {"match": "POST /orders", "mode": "debounce", "when": {"source": "json:/key"}},
+    ]}, admin=True)
+    gateway.send("OPTIONS", "/.onceguard/tokens")
+    assert [gateway.post(body=body).status for body in ({"key": 1}, {"sku": 1})] == [201, 201]
+    wait_for(lambda: gaps(gateway) == ['{service=""} 1', '{route="POST /orders"} 0',
+                                       '{route="POST /pay"} 0'], "one unguarded write")

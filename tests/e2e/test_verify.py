@@ -1,4 +1,5 @@
 """`onceguard verify`, against the gateway and against guards with the usual faults."""
+import hashlib
 import json
 import select
 import threading
@@ -7,11 +8,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from upstream import answer
+from upstream import answer, raw
 from waiting import free_port
 
 ORDER = ("POST /orders HTTP/1.1\nHost: shop.example\nAuthorization: Bearer ada\n"
          'Idempotency-Key: saved\nContent-Type: application/json\n\n{"sku_id": 7, "count": 2}\n')
+GUEST = ("POST /orders\nAccept: text/html\nSec-Fetch-Mode: navigate\n"
+         "Content-Type: application/x-www-form-urlencoded\n\nsku=tea\n")
 PROBES = RETRY, BURST, HANG_UP, OTHER_CONTENT, SECOND_CALLER = (
     "a plain retry", "twenty at once", "a retry after a hang-up", "other content under one key",
     "a second caller")
@@ -88,13 +91,75 @@ def test_answers_that_are_all_alike_prove_nothing(rig):
     assert suite.find("testcase/failure").get("message").startswith("unproved: ")
 
 
+@pytest.mark.parametrize("receipt", [
+    lambda run, key: {"saved": f"at 17:00:{min(run, 2) + run // 3:02}"},
+    lambda run, key: {"server": "ab"[run > 1]},
+    lambda run, key: {"sign": hashlib.sha256(key.encode()).hexdigest()},
+], ids=["a clock", "a server", "the key's hash"])
+def test_what_differs_for_another_cause_names_no_run(rig, receipt):
+    def serve(peer, request, run):
+        content = receipt(run, request.headers["Idempotency-Key"])
+        answer(201, json.dumps(content).encode())(peer, request, run)
+    result = verify(rig, rig.upstream(default=serve).url)
+    assert "passed" not in result.verdicts.values(), result.stdout
+
+
+@pytest.mark.parametrize("step, verdict", [
+    (answer(429), "unproved"), (answer(503), "unproved"), (raw(b""), "unproved"),
+    (answer(500), "passed")], ids=["429", "503", "silence", "500"])
+def test_a_count_proves_nothing_if_no_duplicate_met_the_guard(rig, step, verdict):
+    keys, lock = set(), threading.Lock()
+
+    def serve(peer, request, run):
+        with lock:
+            is_new = request.headers["Idempotency-Key"] not in keys
+            keys.add(request.headers["Idempotency-Key"])
+            (rig.dir / "runs").write_text(str(len(keys)))
+        time.sleep(0.06 * is_new)
+        (answer() if is_new else step)(peer, request, run)
+    (rig.dir / "runs").write_text("0")
+    result = verify(rig, rig.upstream(default=serve).url, "--count", "cat runs", "--settle", "0s")
+    assert result.verdicts == dict.fromkeys(PROBES, verdict) | {SECOND_CALLER: "skipped"}
+
+
+def test_a_second_caller_must_be_another_and_a_valid_one(rig):
+    service = Service(rig, "shares keys")
+
+    def refuse_bob(peer, request, run):
+        is_bob = "bob" in request.headers["Authorization"]
+        (answer(400) if is_bob else service.serve)(peer, request, run)
+    for url, caller, cause in [(service.url, "authorization: Bearer ada", "request's own"),
+                               (rig.upstream(default=refuse_bob).url, BOB[1], "new key too")]:
+        result = verify(rig, url, "--second-caller", caller)
+        assert result.verdicts[SECOND_CALLER] == "unproved" and cause in result.stdout
+
+
+def test_an_editors_file_has_one_key_in_all_its_places(rig):
+    upstream = rig.upstream(default=answer(400))
+    saved = ("### Order tea\n// for a test\nPOST http://shop.example/orders\n# X-Old: 1\n"
+             'Idempotency-Key: {{key}}\nContent-Type: application/json\n\n'
+             '{"no": "{{key}}"}\n\n###\n')
+    verify(rig, upstream.url, saved=saved)
+    [request] = upstream.requests
+    assert json.loads(request.body) == {"no": request.headers["Idempotency-Key"]}
+
+
+def test_a_path_stays_text_in_the_report(rig):
+    path = "/a\"><b>&\uffff"
+    verify(rig, rig.upstream(default=answer(400)).url, "--junit", "report.xml",
+           saved=json.dumps({"log": {"entries": [entry("POST", f"http://a{path}")]}}))
+    suite = ElementTree.parse(rig.dir / "report.xml").find("testsuite")
+    assert (suite.get("name"), suite.get("errors")) == (f"POST {path[:-1]}?", "1")
+
+
 @pytest.mark.parametrize("route, saved, flags, skipped", [
     ({}, ORDER, (), {}),
     ({}, "\ufeff" + ORDER.replace("\n", "\r\n").replace("saved", "{{key}}"), (), {}),
     ({"mode": "business", "key": "json:/sku_id"}, ORDER.replace("Idempotency", "X"),
      ("--key", "json:/sku_id"), {}),
     ({"mode": "debounce"}, ORDER.replace("Idempotency", "X"), (), {OTHER_CONTENT: "skipped"}),
-], ids=["replay", "marked", "business", "debounce"])
+    ({"mode": "form"}, GUEST, (), {OTHER_CONTENT: "skipped"}),
+], ids=["replay", "marked", "business", "debounce", "guest"])
 def test_the_gateway_passes(rig, route, saved, flags, skipped):
     def slowly(*arguments):
         time.sleep(0.1)
@@ -155,6 +220,7 @@ def test_of_a_har_file_it_takes_one_write_to_each_endpoint_of_one_host(rig):
     (201, ("--header", "ada"), ORDER, "--header: write a header"),
     (201, ("--junit", "missing/report.xml"), ORDER, "--junit: cannot write"),
     (201, (), "curl http://shop.example/orders -d {}", "saved:1: expected a request line"),
+    (201, (), f"{ORDER}\n### again\n{ORDER}", "saved:10: a second request starts here"),
     (201, (), '{"sku": "tea"}', "is no HAR file"),
     (201, (), json.dumps({"log": {"entries": [entry("POST", "http://a/b", "")]}}), "not recorded"),
 ])

@@ -21,7 +21,8 @@ TEST(Paths, ValuesThatShowByTheirLookAreFoldedAtOnce) {
   for (const char* value :
        {"7", "A-17", "ord_8f3k2j9d", "0b8f6c1e-5a7d-4c58-9a0e-3f2d1c4b5a69", "ada@shop.example",
         "ada%40shop.example", "192.0.2.7", "2001:db8::1", "+15551234567", "2027-01-05",
-        "how-to-brew-green-tea", "shop.example", "xKqTzRbWnLpQ", "%E8%8C%B6", "$%7BHOME%7D"}) {
+        "how-to-brew-green-tea", "shop.example", "xKqTzRbWnLpQ", "%E8%8C%B6", "$%7BHOME%7D",
+        "XKQZRB", "summer25", "aqzoebuxikawoemtuhis"}) {
     EXPECT_EQ(title_for(concat({"/orders/", value, "/pay"})), "/orders/{id}/pay") << value;
   }
   EXPECT_EQ(title_for("/orders/7/items/8"), "/orders/{id}/items/{id2}");
@@ -31,9 +32,10 @@ TEST(Paths, ValuesThatShowByTheirLookAreFoldedAtOnce) {
 }
 
 TEST(Paths, NamesStay) {
-  for (const char* path : {"/", "/api/v2/oauth2/token", "/auth/2fa/send-password-reset-email",
-                           "/system/user/getUserById", "/sms/sendSMS", "/order/save.do",
-                           "/shop.payments.v1beta1.Orders/Create", "/.well-known/acme"}) {
+  for (const char* path :
+       {"/", "/api/v2/oauth2/token", "/auth/2fa/send-password-reset-email",
+        "/system/user/getUserById", "/sms/sendSMS", "/order/save.do",
+        "/shop.payments.v1beta1.Orders/Create", "/shop.Orders/OTP", "/.well-known/acme"}) {
     EXPECT_EQ(title_for(path), path);
   }
 }
@@ -52,6 +54,20 @@ TEST(Paths, SlugsAreFoldedOnceThereAreManyAndTheirNeighboursAreNot) {
               ElementsAre("POST /repos/{id}/{id2}/issues", "POST /users/{id}/block",
                           "POST /users/{id}/follow", "POST /wiki/rename", "POST /wiki/{id}"));
   EXPECT_EQ(traffic.counts()["POST /users/{id}/follow"].requests, 40);
+}
+
+TEST(Paths, ACodeThatLooksLikeAWordIsFoldedWithTheOthers) {
+  Traffic traffic;
+  traffic.send({"/invite/k3x9q1zr/accept"});
+  traffic.send({"/invite/bakotemu/accept"});
+  traffic.send({"/invite/all/accept", R"({"from": 1})"});
+  EXPECT_THAT(traffic.titles(), ElementsAre("POST /invite/all/accept", "POST /invite/{id}/accept"));
+}
+
+TEST(Paths, TheAdviceNamesAWordThatMayBeAValue) {
+  Traffic traffic;
+  for (int click = 0; click < 2; ++click) traffic.send({"/accounts/savings/withdraw"});
+  EXPECT_THAT(to_yaml(propose(traffic.report())), HasSubstr(R"(If "savings" in the path is a)"));
 }
 
 TEST(Paths, AScannerNeitherShowsNorCrowdsOutTheService) {
@@ -109,12 +125,19 @@ TEST(Repeats, AFieldThatCannotBeJudgedIsNamedAndLeftIn) {
        std::vector<std::array<const char*, 3>>{{"requestId", R"("f81d4fae")", R"("7dec11d0")"},
                                                {"createdAt", "1800000000000", "1800000000120"},
                                                {"timestamp", "1800000000000", "1800000020000"},
+                                               {"signature", R"("5VERv8NM")", R"("3AsdoALg")"},
                                                {"nonce", "41", "42"}}) {
     const Counts counts = counts_after_field(name, first, second);
     EXPECT_EQ(std::pair(counts.repeats, counts.unclear), std::pair(Count{0}, Count{1})) << name;
     EXPECT_THAT(counts.unclear_fields(), ElementsAre(concat({"json:/", name})));
     EXPECT_THAT(counts.varying(), IsEmpty());
   }
+}
+
+TEST(Repeats, ASignatureIsIgnoredWithTheTimeThatItSigns) {
+  const Counts counts = counts_after(R"({"ts": 1800000000000, "sign": "f81d4fae"})",
+                                     R"({"ts": 1800000000100, "sign": "7dec11d0"})");
+  EXPECT_THAT(counts.varying(), ElementsAre("json:/ts", "json:/sign"));
 }
 
 TEST(Repeats, ANonceThatRetriesKeepIsLeftIn) {
@@ -131,6 +154,14 @@ TEST(Repeats, TheTimeOfASteadyStreamOfReadingsIsLeftIn) {
   for (int number = 0; number < 30; ++number)
     traffic.send({.body = concat({R"({"degrees": 20, "ts": )", traffic.unix_time(1s), "}"})}, 1s);
   EXPECT_THAT(traffic.counts()["POST /orders"].unclear_fields(), ElementsAre("json:/ts"));
+}
+
+TEST(Repeats, ABurstOfCopiesIsNoPolling) {
+  for (const Duration gap : {5ms, 2000ms}) {
+    Traffic traffic;
+    for (int copy = 0; copy < 20; ++copy) traffic.send({}, gap);
+    EXPECT_EQ(traffic.counts()["POST /orders"].is_steady(), gap == 2s);
+  }
 }
 
 TEST(Repeats, NeedTheSameCallerWithinSecondsOrTheSameKey) {

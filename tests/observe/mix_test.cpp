@@ -1,6 +1,7 @@
 // A generated API of 300 endpoints, whose duplicates are known.
 #include <gtest/gtest.h>
 
+#include <iostream>
 #include <random>
 
 #include "base/crypto.hpp"
@@ -40,6 +41,7 @@ constexpr std::array ordering_twice{
     Habit{"", R"({"sku": "tea", "deliverAt": SLOT, "timestamp": NOW})"},
     Habit{"", R"({"sku": "tea", "nonce": NUMBER})"},
     Habit{"", R"({"sku": "tea", "token": "RANDOM"})"},
+    Habit{"", R"({"sku": "tea", "signature": "RANDOM"})"},
     Habit{"", R"({"sku": "tea", "createdAt": NOW})"},
     Habit{"", R"({"reading": {"degrees": 20, "timestamp": NOW}})"},
     Habit{"", R"({"sku": "tea"})", "", true},
@@ -85,6 +87,8 @@ class Mix {
 
   std::vector<Generated> endpoints;
   Traffic traffic;
+  // Those that were sent to each endpoint, by its match.
+  std::map<std::string, Count> duplicates_sent;
 
  private:
   static std::string filled(std::string_view text, std::string_view mark, std::string_view value) {
@@ -105,8 +109,9 @@ class Mix {
     const std::string user = std::to_string(random_() % 5000);
     const std::size_t order = orders_ += 2;
     send(endpoint.habit, path, user, order);
-    if (random_() % 5 == 0)
-      send(endpoint.habit, path, user, order + (endpoint.gets_duplicates ? 0 : 1));
+    if (random_() % 5 != 0) return;
+    send(endpoint.habit, path, user, order + (endpoint.gets_duplicates ? 0 : 1));
+    if (endpoint.gets_duplicates) ++duplicates_sent[match_of(endpoint)];
   }
 
   void send(const Habit& habit, const std::string& path, const std::string& user,
@@ -158,6 +163,21 @@ TEST(Mix, SuggestFindsTheDuplicatesAndIgnoresNothingThatTellsOrdersApart) {
   EXPECT_GE(found * 100, duplicating_count * 95);
   EXPECT_EQ(report.endpoints.size(), mix.endpoints.size());
   for (const auto& [match, unknown] : suggested) ADD_FAILURE() << "no such endpoint: " << match;
+}
+
+TEST(Mix, EachDuplicateCountsAsARepeatOrAsUnclear) {
+  const Mix mix{2};
+  auto counts = mix.traffic.counts();
+  Count sent = 0;
+  Count repeats = 0;
+  Count unclear = 0;
+  for (const auto& [match, number] : mix.duplicates_sent) {
+    sent += number;
+    repeats += counts[match].repeats;
+    unclear += counts[match].unclear;
+  }
+  std::cout << "of " << sent << ", " << repeats << " repeats and " << unclear << " unclear\n";
+  EXPECT_EQ(repeats + unclear, sent);
 }
 
 }  // namespace

@@ -41,6 +41,15 @@ function verdictOf(one) {
   return make("span.quiet", "none let through");
 }
 
+/**
+ * A route without a name of its own is known by its match, which would only repeat the endpoint.
+ * @param {Endpoint} one
+ */
+function routeOf({ route }) {
+  if (route === null) return make("span.quiet", "no route");
+  return make("span.good", route.includes(" /") ? "has a route" : route);
+}
+
 /** @param {Endpoint} one */
 function rowFor(one) {
   const sample = one.compared < one.requests ? ` in ${counted(one.compared)}` : "";
@@ -49,7 +58,7 @@ function rowFor(one) {
     verdictOf(one),
     make("span", `${counted(one.repeats)} repeated${sample}`),
     make("span", `${counted(one.requests)} in all`),
-    one.route === null ? make("span.quiet", "no route") : make("span.good", one.route)));
+    routeOf(one)));
   if (one.suggestion === null) {
     details.append(make("p.quiet", "No request was repeated here, and none had a key."));
   } else {
