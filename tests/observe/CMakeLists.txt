@@ -1,1 +1,1 @@
-onceguard_test(observe PRIVATE onceguard_observe)
+onceguard_test(observe PRIVATE onceguard_observe GTest::gmock)
