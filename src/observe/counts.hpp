@@ -15,7 +15,7 @@ namespace onceguard::observe {
 
 using Count = std::uint64_t;
 
-// Rows under a bounded number of names. Names that come too late are not counted.
+// Rows under names that are bounded in number and in bytes. Those that do not fit are not counted.
 template <class Row, std::size_t most>
 class Tally {
  public:
@@ -23,7 +23,8 @@ class Tally {
     const auto found = std::ranges::find(rows_, name, &Named::first);
     if (found != rows_.end()) {
       found->second += row;
-    } else if (rows_.size() < most) {
+    } else if (rows_.size() < most && name.size() <= room_) {
+      room_ -= name.size();
       rows_.emplace_back(name, row);
     }
   }
@@ -40,6 +41,7 @@ class Tally {
   using Named = std::pair<std::string, Row>;
 
   std::vector<Named> rows_;
+  std::size_t room_ = most * 24;
 };
 
 struct FieldCounts {
@@ -106,8 +108,8 @@ struct Counts {
   Count key_reused = 0;
 
   Gaps gaps;
-  Tally<FieldCounts, 12> fields;
-  Tally<Count, 3> keys;
+  Tally<FieldCounts, 10> fields;
+  Tally<Count, 4> keys;
   Tally<Count, most_credentials> credentials;
   Tally<ClientCounts, 8> clients;
 

@@ -194,6 +194,13 @@ TEST(Repeats, AreSortedByWhatTheServiceMadeOfThem) {
               ElementsAre(4, 1, 1, 1, 1));
 }
 
+TEST(Tally, KeepsNamesOnlyWhileTheirBytesFit) {
+  Tally<Count, 2> tally;
+  for (const std::string& name : {std::string(200, 'a'), std::string{"b"}}) tally.add(name, 1);
+  ASSERT_EQ(tally.end() - tally.begin(), 1);
+  EXPECT_EQ(tally.begin()->first, "b");
+}
+
 TEST(Sampling, HeavyTrafficKeepsItsRateOfRepeatsAndSparesQuietEndpoints) {
   Traffic traffic;
   constexpr Count orders = 40'000;

@@ -80,16 +80,15 @@ std::optional<observe::Report> report_for(Context& context, const api::Call& cal
 
 void endpoints(Context& context, const api::Call& call) {
   const api::Query no_parameters{call.request.target, {}};
-  const auto report = report_for(context, call);
+  auto report = report_for(context, call);
   if (!report) return;
-  std::vector<std::string> rows;
-  rows.reserve(report->endpoints.size());
+  // It may be megabytes long, and each level of a JsonObject would copy it.
+  std::string body = R"({"endpoints":[)";
   for (const observe::Endpoint& endpoint : report->endpoints)
-    rows.push_back(endpoint_json(endpoint));
-  call.respond(api::json_answer(200, JsonObject{}
-                                         .json("endpoints", formats::json_array(rows))
-                                         .number("other_requests", report->other_requests)
-                                         .str()));
+    append(body, {body.ends_with('[') ? "" : ",", endpoint_json(endpoint)});
+  append(body, {R"(],"other_requests":)", std::to_string(report->other_requests), "}"});
+  report.reset();
+  call.respond(api::json_answer(200, std::move(body)));
 }
 
 void suggestion(Context& context, const api::Call& call) {
