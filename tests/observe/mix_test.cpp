@@ -134,7 +134,7 @@ class Mix {
 };
 
 TEST(Mix, SuggestFindsTheDuplicatesAndIgnoresNothingThatTellsOrdersApart) {
-  const Mix mix{1};
+  const Mix mix{2};
   const Report report = mix.traffic.report();
   std::map<std::string, Suggestion> suggested;
   for (Suggestion& one : propose(report).guarded) suggested[one.routes.at(0).match] = one;
