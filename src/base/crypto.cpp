@@ -11,6 +11,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -19,14 +20,6 @@
 
 namespace onceguard {
 namespace {
-
-using FullDigest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
-
-Digest cut(const FullDigest& full) {
-  Digest digest;
-  std::memcpy(digest.data(), full.data(), digest.size());
-  return digest;
-}
 
 SHA256_CTX* context_in(std::byte* state) {
   return std::launder(reinterpret_cast<SHA256_CTX*>(state));
@@ -46,8 +39,14 @@ Hasher::Hasher() {
   SHA256_Init(new (state_.data()) SHA256_CTX);
 }
 
-Hasher& Hasher::add(std::string_view bytes) {
-  SHA256_Update(context_in(state_.data()), bytes.data(), bytes.size());
+Hasher& Hasher::add_past_the_buffer(std::string_view bytes) {
+  bytes.remove_prefix(bytes.copy(buffer_.data() + held_, most_held - held_));
+  const std::size_t in_whole_blocks = bytes.size() / block * block;
+  SHA256_Update(context_in(state_.data()), buffer_.data(), most_held);
+  SHA256_Update(context_in(state_.data()), bytes.data(), in_whole_blocks);
+  hashed_ += most_held + in_whole_blocks;
+  buffer_ = {};
+  held_ = bytes.copy(buffer_.data(), block, in_whole_blocks);
   return *this;
 }
 
@@ -56,19 +55,28 @@ Hasher& Hasher::add_field(std::string_view bytes) {
   return add({reinterpret_cast<const char*>(&length), sizeof length}).add(bytes);
 }
 
+// The padding is that of FIPS 180-4, section 5.1.1: a one bit, zeros, and the length in bits.
 Digest Hasher::finish() {
-  FullDigest full;
-  SHA256_Final(full.data(), context_in(state_.data()));
-  return cut(full);
+  const std::uint64_t bits = htobe64(8 * (hashed_ + held_));
+  const std::size_t padded = (held_ + sizeof bits) / block * block + block;
+  buffer_[held_] = '\x80';
+  std::memcpy(&buffer_[padded - sizeof bits], &bits, sizeof bits);
+  SHA256_CTX* const context = context_in(state_.data());
+  SHA256_Update(context, buffer_.data(), padded);
+  std::array<std::uint32_t, sizeof(Digest) / 4> words{};
+  for (std::size_t at = 0; at < words.size(); ++at) words[at] = htobe32(context->h[at]);
+  return std::bit_cast<Digest>(words);
 }
 
 Digest sign(std::string_view secret, std::string_view message) {
-  FullDigest full;
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> full;
   if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), unsigned_data(message),
            message.size(), full.data(), nullptr) == nullptr) {
     throw std::runtime_error("OpenSSL cannot compute an HMAC");
   }
-  return cut(full);
+  Digest digest;
+  std::memcpy(digest.data(), full.data(), digest.size());
+  return digest;
 }
 
 bool secrets_equal(std::string_view a, std::string_view b) {
@@ -116,13 +124,16 @@ Digest random_digest() {
 }
 
 void append_hex(std::string& out, std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
+  static constexpr auto pairs = [] {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::array<std::array<char, 2>, 256> table{};
+    for (std::size_t byte = 0; byte < table.size(); ++byte)
+      table[byte] = {digits[byte >> 4], digits[byte & 15]};
+    return table;
+  }();
   out.resize(out.size() + 2 * bytes.size());
   char* at = out.data() + out.size() - 2 * bytes.size();
-  for (const unsigned char byte : bytes) {
-    *at++ = digits[byte >> 4];
-    *at++ = digits[byte & 15];
-  }
+  for (const unsigned char byte : bytes) at = std::copy_n(pairs[byte].data(), 2, at);
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -24,13 +24,27 @@ class Hasher {
  public:
   Hasher();
 
-  Hasher& add(std::string_view bytes);
+  Hasher& add(std::string_view bytes) {
+    if (bytes.size() > most_held - held_) return add_past_the_buffer(bytes);
+    held_ += bytes.copy(buffer_.data() + held_, bytes.size());
+    return *this;
+  }
   // Adds the length as 8 big-endian bytes, then the bytes, so that fields cannot run together.
   Hasher& add_field(std::string_view bytes);
   Digest finish();
 
  private:
+  static constexpr std::size_t block = 64;
+  static constexpr std::size_t most_held = 2 * block;
+
+  Hasher& add_past_the_buffer(std::string_view bytes);
+
   alignas(8) std::array<std::byte, 112> state_;
+  // OpenSSL gets only whole blocks, since its own handling of short pieces costs more than hashing
+  // them. The last block is room for the padding.
+  std::array<char, most_held + block> buffer_{};
+  std::size_t held_ = 0;
+  std::size_t hashed_ = 0;
 };
 
 // HMAC-SHA-256, cut to its first 128 bits.

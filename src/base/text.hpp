@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -19,10 +21,32 @@ inline std::string to_lower(std::string_view text) {
   return lower;
 }
 
+// Eight bytes of text with their ASCII letters in lower case.
+inline std::uint64_t eight_in_lower_case(const char* text) {
+  constexpr std::uint64_t each = 0x0101010101010101;
+  std::uint64_t bytes = 0;
+  std::memcpy(&bytes, text, sizeof bytes);
+  const std::uint64_t ascii = bytes & 0x7f * each;
+  const std::uint64_t upper = (ascii + (0x80 - 'A') * each) & ~(ascii + (0x7f - 'Z') * each);
+  return bytes | (upper & ~bytes & 0x80 * each) >> 2;
+}
+
+// The texts have the same size.
+[[gnu::noinline]] constexpr bool have_same_letters(std::string_view a, const char* b) {
+  const auto same_letter = [](char x, char y) { return to_lower(x) == to_lower(y); };
+  if (a.size() < 8 || std::is_constant_evaluated())
+    return std::equal(a.begin(), a.end(), b, same_letter);
+  const std::size_t last = a.size() - 8;
+  for (std::size_t at = 0; at < last; at += 8) {
+    if (eight_in_lower_case(&a[at]) != eight_in_lower_case(b + at)) return false;
+  }
+  return eight_in_lower_case(&a[last]) == eight_in_lower_case(b + last);
+}
+
 // Equal but for the case of ASCII letters. Inlined, most calls cost one comparison of sizes.
 [[gnu::always_inline]] constexpr bool iequals(std::string_view a, std::string_view b) {
-  const auto same_letter = [](char x, char y) { return to_lower(x) == to_lower(y); };
-  return a.size() == b.size() && (a == b || std::equal(a.begin(), a.end(), b.begin(), same_letter));
+  return a.size() == b.size() &&
+         (a.empty() || ((a[0] | 0x20) == (b[0] | 0x20) && have_same_letters(a, b.data())));
 }
 
 [[gnu::always_inline]] constexpr bool istarts_with(std::string_view text, std::string_view prefix) {

@@ -51,8 +51,9 @@ bool HopByHop::contains(std::string_view name) const {
 
 bool can_be_sent(const Header& header) {
   return is_http_token(header.name) &&
-         std::none_of(header.value.begin(), header.value.end(),
-                      [](char c) { return c == '\r' || c == '\n' || c == '\0'; });
+         std::none_of(header.value.begin(), header.value.end(), [](unsigned char c) {
+           return c <= '\r' && (c == '\r' || c == '\n' || c == 0);
+         });
 }
 
 bool is_reserved_header(std::string_view name) {

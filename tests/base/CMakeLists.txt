@@ -1,1 +1,1 @@
-onceguard_test(base PRIVATE onceguard_base)
+onceguard_test(base PRIVATE onceguard_base OpenSSL::Crypto)

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "base/varint.hpp"
 
 namespace onceguard::h2 {
@@ -19,17 +20,17 @@ char* write_length(char* at, std::size_t length) {
   return length < most_in_prefix ? at : write_varint(at, length - most_in_prefix);
 }
 
-// Eight letters of a token at a time, so it may go up to seven bytes past the end.
-void put_in_lower_case(char* token, std::size_t size) {
-  constexpr std::uint64_t each = 0x0101010101010101;
-  for (char* at = token; at < token + size; at += sizeof each) {
-    std::uint64_t letters = 0;
-    std::memcpy(&letters, at, sizeof letters);
-    const std::uint64_t ascii = letters & 0x7f * each;
-    const std::uint64_t upper = (ascii + (0x80 - 'A') * each) & ~(ascii + (0x7f - 'Z') * each);
-    letters |= (upper & 0x80 * each) >> 2;
-    std::memcpy(at, &letters, sizeof letters);
-  }
+// Copies eight letters at a time, since a copy that is then changed in place stalls the processor.
+char* write_in_lower_case(char* at, std::string_view name) {
+  if (name.size() < 8)
+    return std::ranges::transform(name, at, [](char c) { return to_lower(c); }).out;
+  const auto write_eight = [&](std::size_t from) {
+    const std::uint64_t letters = eight_in_lower_case(&name[from]);
+    std::memcpy(at + from, &letters, sizeof letters);
+  };
+  for (std::size_t from = 0; from < name.size() - 8; from += 8) write_eight(from);
+  write_eight(name.size() - 8);
+  return at + name.size();
 }
 
 }  // namespace
@@ -54,8 +55,7 @@ void HeaderBlocks::add(std::string_view name, std::string_view value) {
   char* at = make_room(name.size() + value.size() + most_beside_the_text);
   *at = literal_without_indexing;
   at = write_length(at + 1, name.size());
-  put_in_lower_case(at, name.copy(at, name.size()));
-  at = write_length(at + name.size(), value.size());
+  at = write_length(write_in_lower_case(at, name), value.size());
   end_ = at + value.copy(at, value.size()) - bytes_.get();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <nghttp2/nghttp2.h>
 
 #include <cstddef>
@@ -7,7 +9,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "http/h2/fields.hpp"
@@ -34,7 +35,7 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
 
  protected:
   enum class Role { server, client };
-  using Streams = std::unordered_map<std::int32_t, std::shared_ptr<Stream>>;
+  using Streams = boost::unordered_flat_map<std::int32_t, std::shared_ptr<Stream>>;
 
   Session(Role role, net::StreamPtr socket, std::size_t head_limit);
 
