@@ -54,7 +54,7 @@ add_data() {
 # What the first walk of the manual needs.
 add_examples() {
   local examples=$folder/share/onceguard/examples
-  install -D -m 644 -t "$examples" examples/deploy/{orders.py,haproxy.cfg,prometheus.yaml}
+  install -D -m 644 -t "$examples" examples/deploy/{orders.py,shop.py,haproxy.cfg,prometheus.yaml}
   sed -i 's|\.\./packaging/||' "$examples/prometheus.yaml"
 }
 

@@ -29,7 +29,7 @@ constexpr std::size_t fewest_streams_to_gather = 16;
 
 std::chrono::microseconds gathering_time(std::size_t heads_read, std::size_t open_streams) {
   return std::chrono::microseconds{
-      std::min<std::size_t>({50 * (heads_read - 1), 6 * open_streams, 500})};
+      std::min<std::size_t>({50 * (heads_read - 1), 6 * open_streams, 600})};
 }
 
 void require_memory(int result) {
