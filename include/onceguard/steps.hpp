@@ -23,6 +23,9 @@ struct StepOptions {
   OnUnknown on_unknown = OnUnknown::hold;
   // As GuardOptions::ask.
   std::function<Finding(const Question&)> ask{};
+  // Set this if `ask` looks in an attempt table, as sql::run_step does. Such an `ask` is never
+  // asked about an attempt that was made without it, since that wrote no row.
+  bool asks_attempt_table = false;
 };
 
 // A step has no result to give, so its call cannot go on. Let it pass: Guard::run_steps returns it

@@ -65,16 +65,6 @@ void read_former_groups(const policy::Rules& rules, const std::string& group, st
   }
 }
 
-// An attempt under a callback writes no row, so an attempt table would wrongly say that it had no
-// effect. Scopes are stored, so this never changes.
-void scope_for_callback(core::ClaimRequest& claim) {
-  const auto narrow = [](std::optional<Digest>& scope) {
-    if (scope) scope = Hasher{}.add(bytes_of(*scope)).add("callback").finish();
-  };
-  narrow(claim.ask_scope);
-  for (core::FormerId& former : claim.former) narrow(former.ask_scope);
-}
-
 void read_steps(const api::JsonBody& body, core::ClaimRequest& claim) {
   const std::optional<std::string> step = body.text("step");
   const bool has_steps = body.flag("steps");
@@ -114,7 +104,7 @@ ReadClaim read_claim(const policy::Rules& rules, std::string_view text) {
         core::KeySpace::Asked::owner_of_group);
   }
   read_former_groups(rules, group, key, body, claim);
-  if (action == "callback") scope_for_callback(claim);
+  if (action == "callback") claim.narrow_scopes_to_callback();
   read_steps(body, claim);
   claim.owner = read_owner(body, claim.id);
   Asked asked{std::move(group), claim.id, claim.is_step ? core::step_key(claim.id) : "", asks};

@@ -20,6 +20,15 @@ void ClaimRequest::add_former_group(const KeySpace& space, std::string_view call
   if (ask_scope) former.back().ask_scope = space.ask_scope(KeySpace::Asked::owner_of_group);
 }
 
+// Scopes are stored, so this never changes.
+void ClaimRequest::narrow_scopes_to_callback() {
+  const auto narrow = [](std::optional<Digest>& scope) {
+    if (scope) scope = Hasher{}.add(bytes_of(*scope)).add("callback").finish();
+  };
+  narrow(ask_scope);
+  for (FormerId& one : former) narrow(one.ask_scope);
+}
+
 Claim& Claim::operator=(Claim&& other) noexcept {
   Claim replaced{std::move(other)};
   lease_.swap(replaced.lease_);

@@ -56,6 +56,9 @@ struct ClaimRequest {
   // Adds the id that a former guard or consumer group gives this key. Set the fingerprint and the
   // ask scope first.
   void add_former_group(const KeySpace& space, std::string_view caller_part, std::string_view key);
+  // An attempt under a callback writes no row, so an attempt table would wrongly say that it had no
+  // effect. Call this after the former groups are added.
+  void narrow_scopes_to_callback();
 };
 
 // The right to run the work once, or empty. Pass it to Claims::finish when the work ends. One that

@@ -60,6 +60,7 @@ struct Guard::Settings {
   bool has_steps = false;
   // Empty unless the guard is that of one step.
   std::string step{};
+  bool step_has_callback = false;
 };
 
 Guard::Guard(const Store& store, std::string_view name, const GuardOptions& options) {
@@ -133,6 +134,7 @@ Claim Guard::begin_claim(const Key& key, const Question* question, Finding findi
     request.add_former_group(space, caller, former_key);
   }
   if (settings.has_steps) core::make_call_with_steps(request);
+  if (settings.step_has_callback) request.narrow_scopes_to_callback();
   if (!settings.step.empty()) core::make_step(request, settings.step);
   state->id = request.id;
   state->is_step = request.is_step;
@@ -189,6 +191,7 @@ Guard Guard::for_step(std::string_view name, const StepOptions& options) const {
   settings.step = name;
   settings.request.on_unknown = detail::to_core(options.on_unknown);
   settings.ask = options.ask;
+  settings.step_has_callback = options.ask && !options.asks_attempt_table;
   if (options.ask)
     settings.request.ask_scope =
         settings.key_space.ask_scope(core::KeySpace::Asked::owner_of_group);

@@ -51,11 +51,29 @@ TEST_F(SqlSteps, ARollbackOfTheCallersTransactionHoldsTheStep) {
 }
 
 TEST_F(SqlSteps, AnAttemptTableSettlesAStepThatWasRolledBack) {
-  const StepOptions asking{.ask = [&](const Question& question) {
+  const auto ask = [&](const Question& question) {
     return attempts.settle(db, question.attempt_id).done ? Finding::done() : Finding::none();
-  }};
+  };
+  const StepOptions asking{.ask = ask, .asks_attempt_table = true};
   EXPECT_THROW(static_cast<void>(reserve_in_own_transaction(false, asking)), std::runtime_error);
   EXPECT_EQ(reserve_in_own_transaction(true, asking).status, Status::executed);
+  EXPECT_EQ(reservations(), 1U);
+}
+
+TEST_F(SqlSteps, ATableIsNotAskedAboutAnAttemptThatRanUnderACallback) {
+  const auto before_the_deploy = [&](Steps& steps) {
+    const auto reserve_and_fail = [&] {
+      reserve();
+      throw std::runtime_error("fails after its effect");
+    };
+    steps.run("reserve", reserve_and_fail,
+              {.ask = [](const Question&) { return Finding::unknown(); }});
+  };
+  const auto after_the_deploy = [&](Steps& steps) {
+    sql::run_step(steps, "reserve", attempts, db, [&] { reserve(); });
+  };
+  EXPECT_THROW(static_cast<void>(checkout.run_steps("A-1", before_the_deploy)), std::runtime_error);
+  EXPECT_EQ(checkout.run_steps("A-1", after_the_deploy).status, Status::outcome_unknown);
   EXPECT_EQ(reservations(), 1U);
 }
 

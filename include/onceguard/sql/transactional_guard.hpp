@@ -115,7 +115,7 @@ auto run_step(Steps& steps, std::string_view name, const AttemptTable& table,
   const auto in_transaction = [&](Attempt& attempt) {
     return detail::transact_once(table, connection, GuardOptions{}.max_result, attempt, work);
   };
-  return steps.run(name, in_transaction, {.ask = ask});
+  return steps.run(name, in_transaction, {.ask = ask, .asks_attempt_table = true});
 }
 
 }  // namespace onceguard::sql

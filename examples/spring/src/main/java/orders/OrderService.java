@@ -28,6 +28,7 @@ public class OrderService {
         return insert("orders (sku, quantity)", form.sku(), form.quantity());
     }
 
+    // Whoever sends this number gets the receipt. Once the shop has users, put their id in the key.
     @Once(group = "payments", key = "#payment.no", fingerprint = "#payment", waitFor = "30s", onUnknown = OnUnknown.ASK)
     @Transactional
     public Receipt pay(Payment payment) {
