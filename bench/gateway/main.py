@@ -12,6 +12,7 @@ from pathlib import Path
 import changes
 import http2
 import listing
+import observing
 import resources
 import servers
 import sizing
@@ -34,6 +35,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the CPU per request")
     parser.add_argument("--http2", action="store_true",
                         help="instead: CPU per request in HTTP/2 and gRPC, beside HAProxy")
+    parser.add_argument("--observing", action="store_true",
+                        help="instead: what `observe` adds to CPU time and memory")
     parser.add_argument("--memory", action="store_true",
                         help="instead: memory under large bodies, idle and slow clients")
     parser.add_argument("--soak", type=int, metavar="MINUTES",
@@ -54,6 +57,8 @@ def main() -> None:
     os.sched_setaffinity(0, {servers.SHARED_CORE})
     if options.http2:
         return http2.report(options.stores, options.rounds)
+    if options.observing:
+        return observing.report(options.rounds)
     if options.memory:
         return resources.report_memory()
     if options.soak:

@@ -1,12 +1,8 @@
-"""What `observe` costs: CPU time per request and peak memory, beside a gateway without it.
-
-PYTHONPATH=tests/e2e /usr/bin/python3 bench/gateway/observing.py [ROUNDS]
-"""
+"""What `observe` costs: CPU time per request and peak memory, beside a gateway without it."""
 import contextlib
 import json
 import statistics
 import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,19 +57,15 @@ def cpu_us(folder: Path, case: Case, servers: list[Server]) -> list[float]:
             for server, start, count in zip(servers, before, answered)]
 
 
-def main(rounds: str = "5") -> None:
+def report(rounds: int) -> None:
     with scratch_folder() as folder, nginx("upstream.conf", SHARED_CORE) as upstream:
         for case in CASES:
             (folder / "body").write_text(order_of(case.body_size, "KEY"))
             with gateway(folder, upstream, False) as off, gateway(folder, upstream, True) as on:
                 cpu_us(folder, case, [off, on])
-                pairs = [cpu_us(folder, case, [off, on]) for _ in range(int(rounds))]
+                pairs = [cpu_us(folder, case, [off, on]) for _ in range(rounds)]
                 memory = on.megabytes("VmHWM") - off.megabytes("VmHWM")
             ratios = sorted(observing / plain - 1 for plain, observing in pairs)
             print(f"{case.name:32}{statistics.median(plain for plain, _ in pairs):7.1f} µs  "
                   f"{statistics.median(ratios):+4.0%} ({ratios[0]:+.0%} to {ratios[-1]:+.0%})  "
                   f"{memory:+.0f} MB", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
