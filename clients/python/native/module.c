@@ -39,10 +39,10 @@ static int as_queue_or_none(PyObject* capsule, onceguard_queue** queue) {
 /* Frees the answer. */
 static PyObject* to_tuple(onceguard_answer* answer) {
   if (answer == NULL) return Py_NewRef(Py_None);
-  PyObject* tuple = Py_BuildValue("issy#LK", answer->status, answer->id, answer->owner,
-                                  answer->json, (Py_ssize_t)answer->json_size,
-                                  (long long)answer->retry_after_ms,
-                                  (unsigned long long)answer->tag);
+  PyObject* tuple =
+      Py_BuildValue("issy#LK", answer->status, answer->id, answer->owner, answer->json,
+                    (Py_ssize_t)answer->json_size, (long long)answer->retry_after_ms,
+                    (unsigned long long)answer->tag);
   onceguard_answer_free(answer);
   return tuple;
 }
