@@ -82,8 +82,9 @@ class Judge {
     if (status == 402 && route_.profile == Profile::stripe) return Ending::done;
     if (route_.release_on.names(status) || route_.release_on.has_class_of(status))
       return Ending::no_effect;
-    if (route_.mode == Mode::webhook && route_.success) {
-      const Ending ending = by_acknowledgement(*route_.success);
+    if (route_.mode == Mode::webhook) {
+      const Ending ending =
+          route_.success ? by_acknowledgement(*route_.success) : by_wrapped_code();
       if (ending != Ending::done) return ending;
     }
     if (status / 100 == 5 && !replays_server_errors()) return Ending::unknown;
@@ -133,6 +134,17 @@ class Judge {
         success.source.kind != Kind::header && success.source.kind != Kind::status;
     const bool is_past_a_limit = (is_in_body && !body()) || found.state == Lookup::State::too_deep;
     return is_past_a_limit ? Ending::unknown : Ending::no_effect;
+  }
+
+  // A framework's error handler may wrap a failure in a 200, which no provider takes for an
+  // acknowledgement.
+  Ending by_wrapped_code() {
+    static const formats::Source source = formats::parse_source("json:/code");
+    const Lookup found = formats::find_in_json(body().value_or(""), source, limits_.json_depth);
+    const int code = parse_integer<int>(found.text).value_or(0);
+    const bool has_failed = answer_.status / 100 == 2 && found.state == Lookup::State::present &&
+                            code >= 400 && code <= 699;
+    return has_failed ? Ending::no_effect : Ending::done;
   }
 
   // The decoded body. Empty if it was left out or cannot be decoded.

@@ -17,7 +17,7 @@ core::Ending judge(const Route& route, const http::AnswerView& answer, bool whol
 // Whether judging an answer with this status may parse or inflate its body.
 inline bool reads_body(const Route& route, int status) {
   return status == 503 || route.profile == Profile::jsonrpc || route.success ||
-         !route.failure.empty();
+         !route.failure.empty() || route.mode == Mode::webhook;
 }
 
 }  // namespace onceguard::policy

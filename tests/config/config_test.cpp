@@ -113,6 +113,8 @@ TEST_F(ConfigTest, TopLevelSettingsArrive) {
   EXPECT_EQ(config.rules->namespace_name, "a");
   EXPECT_EQ(config.limits.header_size, 8192U);
   EXPECT_EQ(config.limits.waiting, 0U);
+  // Half of the 512 connections that nginx takes by default.
+  EXPECT_EQ(config.limits.upstream_connections, 256U);
   EXPECT_EQ(config.limits.body_timeout, 2min);
   EXPECT_EQ(config.rules->limits.json_depth, 9U);
 }

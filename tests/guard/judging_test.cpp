@@ -116,6 +116,12 @@ TEST(Judging, AWebhookStoresNothingButItsAcknowledgement) {
   expect_judged(
       webhook,
       {{200, {}, "", done}, {302, {}, "", freed}, {500, {}, "", freed}, {504, {}, "", held}});
+  expect_judged(webhook, {{200, {}, R"({"code":500,"msg":"system error"})", freed},
+                          {200, {}, R"({"code":"401"})", freed},
+                          {200, {}, R"({"code":200})", done},
+                          {200, {}, R"({"code":20000})", done},
+                          {200, {}, R"({"code":"SUCCESS"})", done},
+                          {200, {}, "success", done}});
   webhook.release_on = Words{"4xx"};
   expect_judged(webhook, {{500, {}, "", held}});
   webhook.success = policy::ConditionSpec{"xml:/xml/code", {"OK"}};

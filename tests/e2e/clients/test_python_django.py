@@ -147,8 +147,8 @@ def test_a_4xx_frees_the_key_unless_it_committed(monkeypatch, is_atomic, how, st
     if second == "held":
         assert two.exc_info[0] is OutcomeUnknown
     elif run_count == 1:
-        assert (type(two), two.serialize(), str(two.cookies)) == (
-            JsonResponse, one.serialize(), str(one.cookies))
+        assert (type(two), two.serialize()) == (JsonResponse, one.serialize())
+        assert (list(one.cookies), list(two.cookies)) == (["receipt"], [])
     else:
         assert two.status_code == second
 

@@ -36,7 +36,6 @@ def test_fastapi(is_async):
             return RedirectResponse("/paid", status)
         response.status_code = status
         response.headers["Location"] = "/receipts/7"
-        response.set_cookie("receipt", "7")
         return {"status": status}
 
     async def pay_async(how: str, status: int, response: Response):
@@ -58,6 +57,33 @@ def test_fastapi(is_async):
     for how, status in ("raise", 502), ("upstream", 402):
         assert twice(client, f"/{how}/{status}")[1][:2] == (409, '"outcome_unknown"')
         assert runs.count((how, status)) == 1
+
+
+def test_only_the_first_caller_gets_the_cookies_that_the_work_set():
+    api, site, runs = FastAPI(), flask.Flask("shop"), []
+
+    def log_in(response):
+        runs.append(response)
+        response.set_cookie("session", "of-ada")
+        return response
+
+    @api.post("/{how}")
+    @once("g", key="{how}")
+    def on_fastapi(how: str, response: Response):
+        logged_in = log_in(response if how == "injected" else JSONResponse("paid"))
+        return "paid" if how == "injected" else logged_in
+
+    @site.post("/<how>")
+    @once("g", key="{how}")
+    def on_flask(how):
+        return log_in(flask.jsonify("paid"))
+
+    for client, path in ((TestClient(api), "/injected"), (TestClient(api), "/returned"),
+                         (site.test_client(), "/flask")):
+        first, second = client.post(path), client.post(path)
+        assert (second.status_code, second.text) == (200, first.text)
+        assert "of-ada" in first.headers["set-cookie"] and "set-cookie" not in second.headers
+    assert len(runs) == 3
 
 
 def test_flask():

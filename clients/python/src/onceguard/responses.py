@@ -7,7 +7,7 @@ import functools
 import inspect
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 STATUS_ATTRIBUTES = {
@@ -85,16 +85,17 @@ class Injected:
         if self.response is None:
             return None
         status = self.response.status_code
-        added = [header for header in self.response.raw_headers if header not in self._headers]
+        added = _kept(_texts(
+            [header for header in self.response.raw_headers if header not in self._headers]))
         if status == self._status and not added:
             return None
-        return {"status": status, "headers": _texts(added)}
+        return {"status": status, "headers": added}
 
     def apply(self, changes: dict[str, Any]) -> None:
         if self.response is None:
             return
         self.response.status_code = changes["status"]
-        for name in {name for name, _ in changes["headers"]} - {"set-cookie"}:
+        for name in {name for name, _ in changes["headers"]}:
             del self.response.headers[name]
         for name, value in changes["headers"]:
             self.response.headers.append(name, value)
@@ -104,14 +105,19 @@ def _texts(headers: list[tuple[bytes, bytes]]) -> list[list[str]]:
     return [[name.decode("latin-1"), value.decode("latin-1")] for name, value in headers]
 
 
+def _kept(headers: Iterable[Sequence[str]]) -> list[list[str]]:
+    """A cookie may be a session, and a replay goes to anyone who has the key."""
+    return [[name, value] for name, value in headers if name.lower() != "set-cookie"]
+
+
 def take_apart(response: Any) -> dict[str, Any] | None:
     """None unless it is a whole response, of one of a framework's own classes."""
     module = type(response).__module__
     if module in STARLETTE and hasattr(response, "body"):
-        return {"status": response.status_code, "headers": _texts(response.raw_headers),
+        return {"status": response.status_code, "headers": _kept(_texts(response.raw_headers)),
                 "body": bytes(response.body)}
     if module in WERKZEUG and response.is_sequence:
-        return {"status": response.status, "headers": list(map(list, response.headers)),
+        return {"status": response.status, "headers": _kept(response.headers),
                 "body": response.get_data()}
     if module in DJANGO and hasattr(response, "content"):
         content = {"body": response.content}
@@ -122,10 +128,7 @@ def take_apart(response: Any) -> dict[str, Any] | None:
                    "content_type": response.content_type}
     else:
         return None
-    cookies = {name: [cookie.value, cookie.coded_value, dict(cookie)]
-               for name, cookie in response.cookies.items()}
-    return {"status": response.status_code, "headers": list(map(list, response.items())),
-            "cookies": cookies, **content}
+    return {"status": response.status_code, "headers": _kept(response.items()), **content}
 
 
 def put_together(kind: Any, parts: dict[str, Any]) -> Any:
@@ -147,8 +150,4 @@ def put_together(kind: Any, parts: dict[str, Any]) -> Any:
     del response["Content-Type"]
     for name, value in parts["headers"]:
         response[name] = value
-    for name, (value, coded_value, attributes) in parts["cookies"].items():
-        response.cookies[name] = value
-        response.cookies[name].set(name, value, coded_value)
-        response.cookies[name].update(attributes)
     return response
