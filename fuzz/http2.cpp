@@ -138,7 +138,7 @@ struct Caller final : http::Channel::User {
     ++last_calls;
   }
   void on_upstream_failure(std::string_view /*cause*/) override { ++last_calls; }
-  void on_declined(std::string body, std::string_view /*cause*/) override {
+  void on_declined(std::string&& body, std::string_view /*cause*/) override {
     require(status == 0 && body == "tea", "only an unanswered request is declined, and whole");
     ++last_calls;
   }

@@ -165,7 +165,7 @@ void UpstreamRequest::on_stale() {
 }
 
 // A restart declines a request once, on the old connection. More than that is an overload.
-void UpstreamRequest::on_declined(std::string body, std::string_view cause) {
+void UpstreamRequest::on_declined(std::string&& body, std::string_view cause) {
   constexpr int tries_per_upstream = 3;
   channel_.reset();
   body_ = std::move(body);

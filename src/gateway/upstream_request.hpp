@@ -93,7 +93,7 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
   void on_answer_end() override;
   void on_upstream_failure(std::string_view cause) override;
   void on_stale() override;
-  void on_declined(std::string body, std::string_view cause) override;
+  void on_declined(std::string&& body, std::string_view cause) override;
   void log_failure(std::string_view cause) const;
 
   const std::shared_ptr<Generation>& generation_;

@@ -35,7 +35,7 @@ class Channel {
     virtual void on_stale() {}
     // Only from a multiplexed channel: it is certain that the upstream did not act on the request,
     // so it may be sent again. `body` is all that the channel was given of it.
-    virtual void on_declined(std::string /*body*/, std::string_view cause) {
+    virtual void on_declined(std::string&& /*body*/, std::string_view cause) {
       on_upstream_failure(cause);
     }
 
