@@ -138,6 +138,16 @@ class Codec:
         raise TypeError(f"cannot write a {type(value).__name__} as JSON")
 
 
+def keeps_json(kind: Any) -> bool:
+    """Whether `Codec.decode` returns any JSON unchanged under this annotation."""
+    origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if origin is dict:
+        return not parts or parts[0] is str and all(map(keeps_json, parts))
+    if origin is list:
+        return all(map(keeps_json, parts))
+    return kind is Any or kind in SCALARS
+
+
 def _as_it_is(value: Any, fits: bool) -> Any:
     """Python does not enforce annotations, so a misfit counts only in choosing a union's member."""
     if not fits and _is_trying_member.get():

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import typed
 from .attempt import log
-from .codec import Codec
+from .codec import Codec, keeps_json
 from .errors import AlreadyDone, ResultNotKept
 from .responses import Injected
 from .session import to_json
@@ -33,6 +33,7 @@ class Results:
     def __init__(self, codec: Codec, kind: Any, injected: Injected = Injected(())) -> None:
         self._codec, self._kind, self.injected = codec, kind, injected
         self._trusts_json = type(codec) is Codec and injected.response is None
+        self._keeps_json = keeps_json(kind)
 
     def of_call(self, arguments: Sequence[object]) -> "Results":
         return Results(self._codec, self._kind, Injected(arguments))
@@ -41,7 +42,7 @@ class Results:
         """Returns JSON, or None. The work is done even if its result cannot be kept."""
         try:
             # Plain JSON of the declared type is sure to read back, so there is no need to try.
-            is_plain = self._trusts_json and (self._kind is Any or self._kind is type(value)) and (
+            is_plain = self._trusts_json and (self._keeps_json or self._kind is type(value)) and (
                 is_json(value) and not (type(value) is dict and MARK in value))
             for text in (to_json(value),) if is_plain else self._stored_forms(value):
                 if len(text) <= LARGEST_RESULT:

@@ -154,6 +154,14 @@ public final class Attempt implements Decision {
         completion(result, type).run();
     }
 
+    /**
+     * Ends the attempt: the work happened, and returned nothing. With a store in the process, this does not wait for
+     * the write, so a duplicate may still find the work in flight, and a crash just now holds the key.
+     */
+    public void completeWithoutWaiting() {
+        end(EndingKind.COMPLETE, null, null, chosenEnding != null || !(client.claims() instanceof StoreClaims));
+    }
+
     /** Ends the attempt: the work happened, and has no result that could be replayed. */
     public void completeWithoutResult(String why) {
         Log.warn("result not kept", recordId(), why);

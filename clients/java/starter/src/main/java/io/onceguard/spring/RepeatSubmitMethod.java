@@ -91,7 +91,8 @@ final class RepeatSubmitMethod extends GuardedMethod {
     void settle(Attempt attempt, WorkEnd end) {
         Object body = WebAnswers.bodyOf(end.result());
         if (end.stands() && end.returnedStatus() < 400 && (body == null || !judge.isFailure(body))) {
-            attempt.complete(null, void.class);
+            // A duplicate is refused alike whether the key is running, done or held.
+            attempt.completeWithoutWaiting();
         } else {
             attempt.fail(null, false);
         }
