@@ -25,7 +25,7 @@ CASES = [
     Case("unguarded, 100 B", "plain", 100),
     Case("unguarded, 10 KB", "plain", 10_000),
     Case("guarded, 100 B", "keyed", 100),
-    Case("unguarded, 100 B, all compared", "plain", 100, connections=8, pause_ms=10),
+    Case("light traffic, 100 B", "plain", 100, connections=8, pause_ms=10),
     Case("ever new endpoints, 100 B", "hostile", 100),
     Case("ever new endpoints, 200 KB", "hostile", 200_000, connections=256),
 ]
