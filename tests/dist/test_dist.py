@@ -93,7 +93,7 @@ def test_loads_none_of_the_hosts_libraries_and_has_a_notice_for_each_of_its_own(
 def test_the_examples_find_the_archives_alerts(unpacked):
     examples = unpacked / "share/onceguard/examples"
     assert {file.name for file in examples.iterdir()} == {
-        "orders.py", "haproxy.cfg", "prometheus.yaml"}
+        "orders.py", "shop.py", "haproxy.cfg", "prometheus.yaml"}
     said = subprocess.check_output(["promtool", "check", "config", examples / "prometheus.yaml"])
     assert b"1 rule files found" in said
 
