@@ -54,7 +54,7 @@ class [[nodiscard]] Claim : public Attempt {
   std::optional<T> result() const {
     if (status() != Status::replayed) return std::nullopt;
     try {
-      return Codec<T>::decode(stored_result());
+      return detail::decode_result<T>(stored_result());
     } catch (const std::exception&) {
       return std::nullopt;
     }

@@ -31,6 +31,9 @@ namespace detail {
 void append_item(std::string& out, std::string_view bytes);
 std::optional<std::vector<std::string_view>> split_items(std::string_view bytes);
 
+// The bytes of the codec with this tag for a JSON string, number or boolean. Empty for another.
+std::string from_json(std::string_view json, char tag);
+
 inline bool take_tag(std::string_view& bytes, char tag) {
   if (!bytes.starts_with(tag)) return false;
   bytes.remove_prefix(1);
@@ -173,6 +176,20 @@ struct Codec<T> {
     return value;
   }
 };
+
+namespace detail {
+
+// An operator, or a package in another language, gives a result as JSON.
+template <class T>
+std::optional<T> decode_result(std::string_view bytes) {
+  std::optional<T> value = Codec<T>::decode(bytes);
+  if constexpr (std::is_same_v<T, std::string> || std::is_arithmetic_v<T>) {
+    if (!value) return Codec<T>::decode(from_json(bytes, Codec<T>::encode(T{}).front()));
+  }
+  return value;
+}
+
+}  // namespace detail
 
 }  // namespace onceguard
 

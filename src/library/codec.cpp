@@ -1,11 +1,21 @@
 #include <onceguard/codec.hpp>
 
 #include "base/text.hpp"
+#include "formats/json_parts.hpp"
 
 namespace onceguard::detail {
 
 void append_item(std::string& out, std::string_view bytes) {
   append(out, {std::to_string(bytes.size()), ":", bytes});
+}
+
+std::string from_json(std::string_view json, char tag) {
+  const std::optional<std::string_view> value = formats::checked_json(json, /*max_depth=*/1);
+  if (!value) return {};
+  if (tag == 'b') return value == "true" ? "b1" : value == "false" ? "b0" : "";
+  if (tag != 's') return concat({{&tag, 1}, *value});
+  const std::optional<std::string> text = formats::json_text(*value);
+  return text ? Codec<std::string>::encode(*text) : "";
 }
 
 std::optional<std::vector<std::string_view>> split_items(std::string_view bytes) {

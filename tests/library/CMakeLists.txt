@@ -1,6 +1,6 @@
 onceguard_test(library
   SOURCES fault_store.cpp formats_test.cpp guard_test.cpp claim_test.cpp helpers_test.cpp route_test.cpp
-          calendar_test.cpp recovery_test.cpp changes_test.cpp steps_test.cpp
+          calendar_test.cpp recovery_test.cpp changes_test.cpp steps_test.cpp json_results_test.cpp
   PRIVATE onceguard_jobs)
 onceguard_test(library_adapters
   SOURCES fault_store.cpp asio_test.cpp adapters_test.cpp httplib_versions_test.cpp

@@ -113,7 +113,9 @@ class Trial:
         assert all(order.mode == "hold" for order in held), held
         self.counts["held"] = len(held)
         self.resolve(held)
-        assert all(map(self.finish, held))
+        for order in held:
+            assert self.finish(order), (self.language, order, self.keys(
+                "show", "--group", "checkout", "--key", order.name))
         assert self.records("unknown") == self.records("running") == []
         self.counts["orders"] = len(self.orders)
         self.counts["charges"] = sum(len(order.receipts["charge"]) for order in self.orders)

@@ -18,8 +18,8 @@ def test_all_languages_resume_each_other_s_checkouts(rig):
     """The provider tells a retry only by the step's key, and a finished step must be replayed."""
     rig.store_kind = "sqlite"
     trial = Trial(rig, "python", seed=0)
-    # C++ does not store text as JSON, so its checkouts change hands inside their first step.
-    for line, successor in (4, "node"), (4, "java"), (2, "cpp"), (2, "python"):
+    # The others cannot read a result of C++, so it hands its checkout on inside the first step.
+    for line, successor in (4, "node"), (4, "java"), (4, "cpp"), (2, "python"):
         order = trial.new_order("retry")
         assert trial.settle(order, Point(line, "counted")) == "killed"
         trial.language = successor
