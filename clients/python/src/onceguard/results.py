@@ -33,10 +33,11 @@ class Results:
     def __init__(self, codec: Codec, kind: Any, injected: Injected = Injected(())) -> None:
         self._codec, self._kind, self.injected = codec, kind, injected
         self._trusts_json = type(codec) is Codec and injected.response is None
-        self._keeps_json = keeps_json(kind)
+        self._keeps_json = self._trusts_json and keeps_json(kind)
 
     def of_call(self, arguments: Sequence[object]) -> "Results":
-        return Results(self._codec, self._kind, Injected(arguments))
+        injected = Injected(arguments)
+        return self if injected.response is None else Results(self._codec, self._kind, injected)
 
     def write(self, value: Any, record_id: str) -> bytes | None:
         """Returns JSON, or None. The work is done even if its result cannot be kept."""
