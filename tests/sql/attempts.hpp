@@ -20,7 +20,12 @@ class AttemptsTest : public DatabaseTest {
     connection.execute("UPDATE accounts SET balance = balance + 10");
   }
 
-  std::int64_t balance() { return number("SELECT balance FROM accounts"); }
+  // MySQL rolls back a lost connection row by row, and READ UNCOMMITTED can see that halfway.
+  // A locking read waits for the end.
+  std::int64_t balance() {
+    const std::string query = "SELECT balance FROM accounts";
+    return number(engine() == Engine::mysql ? query + " FOR UPDATE" : query);
+  }
 
   // Asks on another connection, and returns once the question waits for a lock or has ended.
   std::future<std::string> ask_meanwhile(std::function<std::string(Connection&)> ask) {
