@@ -74,7 +74,8 @@ def test_a_random_key_runs_once_whatever_else_differs(rig, key):
     for number, (name, (first, second, outcome)) in enumerate(PAIRS.items()):
         assert outcomes_of(gateway, key.format(number), first, second, first) == [
             "executed", "replayed" if outcome == "replayed" else "caller_changed", "replayed"], name
-    assert upstream.runs == len(PAIRS) and "replay_needs" in gateway.log
+    assert upstream.runs == len(PAIRS)
+    gateway.wait_for_log("replay_needs")
 
 
 @pytest.mark.parametrize("caller, first, second, beside", [

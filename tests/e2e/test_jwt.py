@@ -188,7 +188,8 @@ def test_withdrawing_the_last_key_stops_its_tokens(rig, emptied):
     served.append(emptied)
     gateway.post_until("unauthenticated", "k", user=token)
     assert gateway.post("new", user=key().token()).verdict == REFUSED
-    assert upstream.runs == 1 and "every token is refused" in gateway.log
+    assert upstream.runs == 1
+    gateway.wait_for_log("every token is refused")
 
 
 def test_firebase_publishes_certificates_by_key_id(rig):
