@@ -29,7 +29,8 @@ def base64url(data):
 
 def claims_with(**claims):
     """A claim that is None is left out."""
-    usual = {"sub": "ada", "exp": int(time.time()) + 900, "jti": uuid.uuid4().hex}
+    # Some tokens are made when the tests are collected, and must last the whole run.
+    usual = {"sub": "ada", "exp": int(time.time()) + 86_400, "jti": uuid.uuid4().hex}
     return {name: value for name, value in (usual | claims).items() if value is not None}
 
 
