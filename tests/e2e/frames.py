@@ -89,14 +89,14 @@ class Stream:
 class Connection:
     """Reads on one thread and writes on another, so that neither end can block the test."""
 
-    def __init__(self, sock, greeting=b"", settings=None, on_head=None):
+    def __init__(self, sock, settings=None, on_head=None):
         self.socket, self.on_head = sock, on_head
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.lock = threading.Condition()
         self.encoder, self.decoder = hpack.Encoder(), hpack.Decoder(max_header_list_size=1 << 20)
         self.settings = {frames.SettingsFrame.INITIAL_WINDOW_SIZE: FIRST_WINDOW}
         self.streams, self.granted, self.goaways = {}, defaultdict(int), []
-        self.sent, self.is_closed, self._block, self._output = 0, False, [], [greeting]
+        self.sent, self.is_closed, self._block, self._output = 0, False, [], []
         self.send(frames.SettingsFrame(settings=settings))
         for job in self._read, self._write:
             threading.Thread(target=job, daemon=True).start()
@@ -191,7 +191,10 @@ class Connection:
 
 class Client(Connection):
     def __init__(self, port, before=b""):
-        super().__init__(socket.create_connection(("127.0.0.1", port)), before + PREFACE)
+        sock = socket.create_connection(("127.0.0.1", port))
+        # Not left to a new thread, since a gateway that is full waits only briefly for it.
+        sock.sendall(before + PREFACE)
+        super().__init__(sock)
         self.authority = f"127.0.0.1:{port}"
 
     def open(self, method, path, *fields, ends=False, is_read=True):
@@ -254,7 +257,9 @@ class Upstream:
                 sock, _ = self._listener.accept()
             except OSError:
                 return
-            self.connections.append(Connection(sock, settings=self.settings, on_head=self._start))
+            # No stream starts before its connection is in the list.
+            with self._lock:
+                self.connections.append(Connection(sock, self.settings, self._start))
 
     def _start(self, stream):
         with self._lock:

@@ -322,7 +322,7 @@ def test_an_answer_of_only_a_head_stays_one_frame(rig):
 
 
 def test_each_time_limit_holds(rig):
-    limits = {"header_timeout": "300ms", "body_timeout": "300ms", "idle_timeout": "500ms"}
+    limits = {"header_timeout": "2s", "body_timeout": "2s", "idle_timeout": "3s"}
     upstream = rig.upstream(answer(200, LARGE), before_the_body(lambda *_: None))
     gateway = rig.gateway(upstream, {"limits": limits})
     with Client(gateway.port) as client:

@@ -206,7 +206,8 @@ def test_nginx_ending_connections_under_load_holds_no_key_and_runs_nothing_twice
     nginx = rig.spawn(*nginx_command(rig, f"""
         listen 127.0.0.1:{port} http2; keepalive_requests {count + 1 if reloads else 170};
         access_log {rig.dir}/runs.log; return 201;"""))
-    wait_for(lambda: is_listening(port), "nginx")
+    # nginx listens before it handles SIGHUP, and writes this file after both.
+    wait_for((rig.dir / "nginx.pid").exists, "nginx")
     gateway = rig.gateway(f"h2c://127.0.0.1:{port}", key="query:n")
     (rig.dir / "body").write_text("{}")
     (rig.dir / "uris").write_text("".join(
