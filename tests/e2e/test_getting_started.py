@@ -29,7 +29,8 @@ def test_the_walk(rig):
         reader.follow("Replay a retry", [9000, 8080])
         reader.follow("Write a config file", [8080, 8081])
         reader.follow("Share a store", [6380])
-        reader.follow("Run two gateways behind a balancer", [8080, 8090], [8000], [8090])
+        # HAProxy checks the admin ports, which open last.
+        reader.follow("Run two gateways behind a balancer", [8081, 8091], [8000], [8091])
         reader.follow("Watch it", [9091])
         reader.follow("Settle an unknown outcome")
 
