@@ -83,7 +83,8 @@ def test_clients_cannot_add_labels_without_bound(rig):
                           name="orders")
     for number in range(120):
         gateway.post(f"k{number}", target=f"/orders/{number}")
-        gateway.claims("", {"group": f"g{number}", "key": "k"})
+        # A claim whose lease has run out would be listed among the unknown records.
+        gateway.claims("", {"group": f"g{number}", "key": "k", "lease": "1h"})
     text = scrape(gateway)
     assert set(re.findall('route="(.*?)"', text)) == {"orders"}
     assert len(set(re.findall('group="(.*?)"', text))) == 101
