@@ -131,17 +131,27 @@ def test_graceful_reloads_strand_no_key_on_fresh_connections(rig, name):
     assert set().union(*load.result()) - {"upstream_unreachable"} == {"executed"}
 
 
+def has_read_all(gateway):
+    with open("/proc/net/tcp") as sockets:
+        return all(line.split()[4] == "00000000:00000000" for line in sockets
+                   if f":{gateway.port:04X} " in line)
+
+
 def test_small_requests_are_served_while_large_bodies_are_read(rig):
+    """The gateway stands still, so that it cannot finish the large ones before the small comes."""
     upstream = rig.upstream()
     gateway = rig.gateway(upstream, {"threads": 1, "limits": {"form_fields": 10_000_000}},
                           caller="none")
     form = b"b&a&" * (1 << 18)
     headers = f"Content-Type: {FORM['Content-Type']}\r\n"
     large = [gateway.wire().send(request(number, headers, form)[:-1]) for number in range(4)]
+    wait_for(lambda: has_read_all(gateway), "the gateway to read all but their last bytes")
+    gateway.freeze()
     for client in large:
         client.send(b"&")
-    assert gateway.post("small").status == 201
-    for client in large:
+    small = gateway.wire().send(request("small"))
+    gateway.thaw()
+    for client in small, *large:
         with client:
             assert client.read_answer().status == 201
     assert upstream.requests[-1].body == form
@@ -181,10 +191,13 @@ def test_slow_duplicates_share_one_copy_and_inflated_ones_are_bounded(shared_rig
     body = bytes(range(256)) * (1 << 15)
     upstream = shared_rig.upstream(answer(200, body),
                                    answer(200, gzip.compress(body), [("Content-Encoding", "gzip")]))
-    gateway = shared_rig.gateway(upstream, {"threads": 1, "limits": {"buffered": "20MiB"}},
-                                 caller="none", max_result="9MiB", compare_content=False)
-    gateway.post("plain")
-    gateway.post("coded", headers={"Accept-Encoding": "gzip"})
+    # On a loaded machine, a record of 8 MiB can outlast the store's usual time-out.
+    config = {"threads": 1, "limits": {"buffered": "20MiB"},
+              "store": f"{shared_rig.store}?timeout=30s"}
+    gateway = shared_rig.gateway(upstream, config, caller="none", max_result="9MiB",
+                                 compare_content=False)
+    assert gateway.post("plain").outcome == "executed"
+    assert gateway.post("coded", headers={"Accept-Encoding": "gzip"}).outcome == "executed"
     for key, statuses in ("plain", {b"200"}), ("coded", {b"200", b"503"}):
         readers = [slow_reader(gateway, request(key)) for _ in range(20)]
         assert {reader.recv(12)[9:] for reader in readers} == statuses
