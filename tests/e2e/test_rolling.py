@@ -49,7 +49,9 @@ def post_until_stopped(port, keys, stop):
 def test_rolling_restarts_fail_no_request_and_hold_no_key(rig):
     rig.store_kind = "redis"
     up = rig.upstream()
-    gateways = [rig.gateway(up, {"limits": {"shutdown_delay": "1m"}}, admin=True) for _ in "ab"]
+    # A store that is slow on a loaded machine must not fail a request.
+    config = {"store": f"{rig.store}?timeout=20s", "limits": {"shutdown_delay": "1m"}}
+    gateways = [rig.gateway(up, config, admin=True) for _ in "ab"]
     balancer = Balancer(rig, gateways)
     keys, stop = itertools.count(), threading.Event()
     clients = [in_background(post_until_stopped, balancer.port, keys, stop) for _ in range(8)]

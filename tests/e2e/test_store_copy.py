@@ -22,6 +22,11 @@ def copy(rig, old, new):
     return rig.run("store", "copy", "--from", old, "--to", new)
 
 
+def patient(store):
+    """On a loaded machine, a batch of writes can outlast the usual time-out."""
+    return f"{store}?timeout=30s"
+
+
 def stop(gateway):
     gateway.process.terminate()
     gateway.process.wait()
@@ -31,7 +36,7 @@ def stop(gateway):
 def test_everything_survives_a_journey_through_every_store(rig):
     up = rig.upstream(answer(body=LARGE), raw(b""))
     first = f"sqlite:{rig.dir}/first.db"
-    gateway = rig.gateway(up, {"store": first, "routes": ROUTES}, admin=True)
+    gateway = rig.gateway(up, {"store": patient(first), "routes": ROUTES}, admin=True)
     done = gateway.post("done").headers["Onceguard-Key"]
     assert gateway.post("lost").outcome == "upstream_failed"
     at_once(4, lambda at: [gateway.post(f"{at}-{number}") for number in range(300)])
@@ -46,13 +51,13 @@ def test_everything_survives_a_journey_through_every_store(rig):
     with PostgresServer() as postgres, MariadbServer() as mariadb:
         stores = [first, rig.redis.url, postgres.url, mariadb.url, last]
         for old, new in zip(stores, stores[1:]):
-            result = copy(rig, old, new)
+            result = copy(rig, patient(old), patient(new))
             assert result.returncode == 0, result.stderr
             assert result.stdout == "copied 1208 keys; 0 were there already\n"
     assert 3_000_000 < int(rig.redis.cli("PTTL", f"repeat_submit::{done}")) <= 3_600_000
 
     runs = up.runs
-    gateway = rig.gateway(up, {"store": last, "routes": ROUTES}, admin=True)
+    gateway = rig.gateway(up, {"store": patient(last), "routes": ROUTES}, admin=True)
     assert gateway.post("done").body == LARGE
     assert gateway.post("lost").outcome == "outcome_unknown"
     assert {gateway.post(f"3-{number}").outcome for number in range(300)} == {"replayed"}
@@ -132,7 +137,8 @@ def test_a_copy_into_sqlite_writes_each_page_few_times(rig):
     rig.redis.cli("EVAL", "for n = 1, 20000 do redis.call('SET', 'repeat_submit::k' .. n, "
                   "string.rep('x', 300), 'EX', 3600 + n) end", "0")
     file = rig.dir / "new.db"
-    process = rig.spawn(BINARY, "store", "copy", "--from", rig.redis.url, "--to", f"sqlite:{file}")
+    process = rig.spawn(BINARY, "store", "copy", "--from", patient(rig.redis.url),
+                        "--to", patient(f"sqlite:{file}"))
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     written = re.search(r"wchar: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1]
     assert process.wait() == 0

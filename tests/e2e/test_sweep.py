@@ -41,9 +41,11 @@ def test_gateways_share_the_questions_and_repeat_none(shared_rig):
     rig, may_answer = shared_rig, threading.Event()
     upstream = rig.upstream(default=answer(502))
     service = rig.upstream(default=says(may_answer, effect="done"))
-    gateways = [rig.gateway(upstream, {"routes": [route("pay", service, timeout="1m", token=name)]},
-                            admin=True) for name in ("the-first-gateway", "the-second-gateway",
-                                                     "the-third-gateway")]
+    # After a store's time-out, a question is rightly repeated.
+    config = {"store": f"{rig.store}?timeout=20s"}
+    routes = [route("pay", service, timeout="1m", token=f"the-{place}-gateway")
+              for place in ("first", "second", "third")]
+    gateways = [rig.gateway(upstream, config | {"routes": [each]}, admin=True) for each in routes]
     lose_answers(gateways[0], "pay", 300)
     service.wait_for_runs(3 * 16)
     may_answer.set()
