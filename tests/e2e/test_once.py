@@ -90,17 +90,18 @@ def test_a_wait_ends_in_in_flight(shared_rig):
 
 def test_the_lease_is_renewed_while_the_work_runs(shared_rig):
     upstream = shared_rig.upstream(answer(after=(finish := threading.Event())))
-    owner, other = (shared_rig.gateway(upstream, lease="3s", on_unknown="retry") for _ in range(2))
+    owner, other = (shared_rig.gateway(upstream, lease="6s", on_unknown="retry") for _ in range(2))
     first = in_background(owner.post, "k")
     upstream.wait_for_runs(1)
-    time.sleep(3.5)
+    time.sleep(6.5)
     assert other.post("k").verdict == (409, "in_flight")
     finish.set()
     assert first.result().status == 201 and upstream.runs == 1
 
 
 def crash_mid_request(rig, upstream, **route):
-    doomed, survivor = (rig.gateway(upstream, lease="1s", **route) for _ in range(2))
+    # With a short lease, a survivor that stalls would be taken over in its turn.
+    doomed, survivor = (rig.gateway(upstream, lease=lease, **route) for lease in ("1s", "1m"))
     in_background(doomed.post, "k")
     upstream.wait_for_runs(1)
     doomed.kill()

@@ -67,7 +67,9 @@ def test_only_a_trusted_proxy_is_believed(rig):
 @pytest.mark.parametrize("sent", [REQUEST, b"PROXY TCP4 nonsense\r\n" + REQUEST, HEADER[:9], b""])
 def test_a_trusted_proxy_must_send_the_header(rig, sent):
     up = rig.upstream()
-    gateway = rig.gateway(up, PROXIED | {"limits": {"header_timeout": "200ms"}})
+    # Only what is unfinished waits for the time-out, which logs nothing.
+    timeout = "1m" if sent.endswith(REQUEST) else "200ms"
+    gateway = rig.gateway(up, PROXIED | {"limits": {"header_timeout": timeout}})
     with gateway.wire() as wire, contextlib.suppress(ConnectionResetError):
         assert wire.send(sent).is_at_end()
     if sent.endswith(REQUEST):

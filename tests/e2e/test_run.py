@@ -99,12 +99,12 @@ def test_the_command_inherits_nothing_of_the_store(shared_rig):
 
 
 def test_the_lease_is_renewed_while_it_runs(rig):
-    first = started(rig, UNTIL_TOLD, "--lease", "3s")
+    first = started(rig, UNTIL_TOLD, "--lease", "6s")
 
     def written_at():
         return datetime.fromisoformat(record(rig)["written_at"])
 
-    first_lease_ends = written_at() + timedelta(seconds=3)
+    first_lease_ends = written_at() + timedelta(seconds=6)
     wait_for(lambda: written_at() > first_lease_ends, "a renewal after the first lease")
     second = job(rig, COUNT, "--on-unknown", "retry")
     assert second.returncode == 75 and "running elsewhere" in second.stderr
@@ -182,7 +182,7 @@ def test_the_command_has_the_terminal(rig):
 
 
 def test_a_forced_release_stops_even_a_stubborn_command(rig):
-    process = started(rig, f"trap '' TERM; {WITH_A_CHILD}", "--lease", "3s", "--kill-after", "50ms")
+    process = started(rig, f"trap '' TERM; {WITH_A_CHILD}", "--lease", "6s", "--kill-after", "50ms")
     assert keys(rig, "release").returncode == 1
     assert keys(rig, "release", "--force").returncode == 0
     assert process.wait(30) == 75 and "lease" in process.log_path.read_text()
@@ -192,7 +192,7 @@ def test_a_forced_release_stops_even_a_stubborn_command(rig):
 
 def test_a_record_that_the_store_lost_stops_the_command_and_is_held(rig):
     rig.store_kind = "redis"
-    process = started(rig, WITH_A_CHILD, "--lease", "2s")
+    process = started(rig, WITH_A_CHILD, "--lease", "6s")
     rig.redis.cli("FLUSHALL")
     assert process.wait(30) == 75
     assert record(rig)["state"] == "unknown"
