@@ -30,8 +30,13 @@ class Service:
         self.path.write_text("")
         self.url = rig.upstream(default=self.serve).url
 
-    def work(self):
-        time.sleep(0.15)
+    def work(self, peer):
+        # These faults show only while the work runs, so it leaves a slow probe time to come.
+        # The first two runs stay short, since the probes are timed by them.
+        if self.fault in ("checks, then sets", "frees on a hang-up") and self.runs >= 2:
+            select.select([peer.socket], [], [], 1)
+        else:
+            time.sleep(0.15)
         with self.lock, self.path.open("a") as log:
             log.write("ran\n")
             self.runs += 1
@@ -46,7 +51,7 @@ class Service:
             if not known and self.fault != "checks, then sets":
                 self.records[key] = request.body, None
         if not known or self.fault == "has no guard":
-            known = self.records[key] = request.body, self.work()
+            known = self.records[key] = request.body, self.work(peer)
             if self.fault == "frees on a hang-up" and select.select([peer.socket], [], [], 0)[0]:
                 del self.records[key]
         body, run = known
@@ -108,14 +113,18 @@ def test_what_differs_for_another_cause_names_no_run(rig, receipt):
     (answer(429), "unproved"), (answer(503), "unproved"), (raw(b""), "unproved"),
     (answer(500), "passed")], ids=["429", "503", "silence", "500"])
 def test_a_count_proves_nothing_if_no_duplicate_met_the_guard(rig, step, verdict):
-    keys, lock = set(), threading.Lock()
+    keys, connections, turn = set(), {0}, threading.Condition()
 
     def serve(peer, request, run):
-        with lock:
+        with turn:
+            # Or a retry's thread could overtake that of the request that hung up.
+            turn.wait_for(lambda: request.connection - 1 in connections, 5)
+            connections.add(request.connection)
+            turn.notify_all()
             is_new = request.headers["Idempotency-Key"] not in keys
             keys.add(request.headers["Idempotency-Key"])
             (rig.dir / "runs").write_text(str(len(keys)))
-        time.sleep(0.06 * is_new)
+        time.sleep(0.3 * is_new)
         (answer() if is_new else step)(peer, request, run)
     (rig.dir / "runs").write_text("0")
     result = verify(rig, rig.upstream(default=serve).url, "--count", "cat runs", "--settle", "0s")
