@@ -1,5 +1,6 @@
 // Starts the programs of a test on loopback, and stops them when the test ends.
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -32,6 +33,8 @@ export async function startServer(t, handler) {
     for await (const piece of request) body += piece;
     handler(request, response, body);
   });
+  // Otherwise it may close an idle connection just as a request is sent on it.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => {
     server.close();
@@ -40,12 +43,22 @@ export async function startServer(t, handler) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
+// Below the ports that the system hands out, and never the same one twice. A socket named after the
+// port keeps other test processes off it until this one ends.
 export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await new Promise((closed) => server.close(closed));
-  return port;
+  for (;;) {
+    const port = randomInt(20000, 30000);
+    const probe = createServer();
+    try {
+      await once(createServer().unref().listen(`\0onceguard-port-${port}`), "listening");
+      await once(probe.listen(port, "127.0.0.1"), "listening");
+    } catch (error) {
+      if (error.code === "EADDRINUSE") continue;
+      throw error;
+    }
+    await new Promise((closed) => probe.close(closed));
+    return port;
+  }
 }
 
 function accepts(port) {
@@ -77,7 +90,8 @@ export async function startGateway(t, config) {
   writeFileSync(file, JSON.stringify({
     listen: `127.0.0.1:${port}`,
     admin: { listen: `127.0.0.1:${adminPort}`, token: ADMIN_TOKEN },
-    store: `sqlite:${join(folder, "onceguard.db")}`,
+    // A busy disk can take longer than the default time-out.
+    store: `sqlite:${join(folder, "onceguard.db")}?timeout=30s`,
     threads: 1,
     ...config,
   }));
