@@ -18,6 +18,30 @@ export function inEachBrowser(cases) {
   }
 }
 
+// Clicks with the mouse, and says whether that hit. The console may move or replace a button while
+// Puppeteer aims at it. Such a click is kept from whatever is there instead.
+async function hits(button) {
+  const aim = await button.evaluateHandle((target) => {
+    const watch = new AbortController();
+    const state = { hasHit: false, watch };
+    const judge = (event) => {
+      if (target.contains(event.target)) {
+        if (event.type !== "click") return;
+        state.hasHit = true;
+        return watch.abort();
+      }
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    };
+    for (const type of ["mousedown", "click"]) addEventListener(type, judge, { capture: true, signal: watch.signal });
+    return state;
+  });
+  await button.click().catch(async (error) => {
+    if (await button.evaluate((target) => target.checkVisibility())) throw error;
+  });
+  return aim.evaluate(({ hasHit, watch }) => (watch.abort(), hasHit));
+}
+
 // `prepare` runs in the page before its own scripts.
 async function signIn(t, browser, url, { token = ADMIN_TOKEN, width = 1280, prepare } = {}) {
   const page = await browser.newPage();
@@ -44,15 +68,13 @@ async function signIn(t, browser, url, { token = ADMIN_TOKEN, width = 1280, prep
     },
     // Presses the button with this text, in the first element that is `where` and shows `beside`.
     async click(text, where = "dialog", beside = "") {
-      let found;
       await until(async () => {
-        found = (await page.evaluateHandle((wanted, within, shown) => [...document.querySelectorAll(within)]
+        const found = (await page.evaluateHandle((wanted, within, shown) => [...document.querySelectorAll(within)]
           .filter((one) => one.textContent.includes(shown))
           .flatMap((one) => [...one.querySelectorAll("button:enabled")])
           .find((button) => button.textContent === wanted && button.checkVisibility()), text, where, beside)).asElement();
-        return found;
+        return found && hits(found);
       }, `the button ${text}`);
-      await found.click();
     },
     // Replaces a field's text in one piece, as the clipboard does.
     paste: (where, text) => page.$eval(where, (field, pasted) => {
