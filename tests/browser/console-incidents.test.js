@@ -56,7 +56,7 @@ function crampedTexts() {
 inEachBrowser({
   async "a decision that an outage stopped is no success once a colleague has let the work run again"(t, signIn) {
     const redis = await startRedis(t);
-    const { gateway, addTokens, lose, pay, runs } = await startPayments(t, { config: { store: redis.url } });
+    const { gateway, addTokens, lose, pay, reconnected, runs } = await startPayments(t, { config: { store: redis.url } });
     await addTokens(TOKENS);
     const held = await lose("A-1");
     const { click, sees, textsOf } = await signIn(gateway.adminUrl);
@@ -65,7 +65,7 @@ inEachBrowser({
     await click("Confirm");
     await sees("#decide-report", "May or may not have changed: 1 record");
     await redis.start();
-    await until(async () => (await pay("A-1")).outcome === "outcome_unknown", "the store");
+    await reconnected(held, "A-1");
     await asKim(gateway, "DELETE", `records/${held.id}?reason=not%20charged`);
     assert.equal((await pay("A-1")).outcome, "executed");
 

@@ -27,7 +27,8 @@ test("a token in any script can be tried, and one that only reads is offered no 
 
 test("nothing is green while the store is full or down, or the gateway silent or gone", async (t) => {
   const redis = await startRedis(t);
-  const { page, gateway, lose, pay, rowOf, sees } = await startIncident(t, { config: { store: redis.url } });
+  const config = { store: redis.url };
+  const { page, gateway, lose, pay, reconnected, rowOf, sees } = await startIncident(t, { config });
   async function storeIs(verdict) {
     await sees("#store-tile strong", new RegExp(`^${verdict}$`));
     assert.equal(await page.locator(".tiles .good").count(), verdict === "Up" ? 1 : 0);
@@ -46,6 +47,7 @@ test("nothing is green while the store is full or down, or the gateway silent or
   await sees("#held-note", "Out of date");
   assert.equal(await rowOf(before).count(), 1);
   await redis.start();
+  await reconnected(before, "A-1");
   await sees("#held-note", /^1 record$/);
   await rowOf(await lose("A-3")).waitFor();
   await page.clock.fastForward(10000);

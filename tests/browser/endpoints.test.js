@@ -10,15 +10,16 @@ test("the console lists endpoints worst first, with the route to paste", async (
   const gateway = await startGateway(t, {
     upstream, observe: true, routes: [{ name: "<b>orders</b>", match: "POST /orders", mode: "debounce" }],
   });
-  const post = (path) => fetch(gateway.url + path, { method: "POST", body: "tea" }).then((answer) => answer.text());
-  for (const path of ["/comments", ...Array(4).fill("/orders"), "/orders/7/pay", "/orders/7/pay"]) await post(path);
-  assert.equal(runs, 4);
-
   const page = await openPage(t, { viewport: { width: 390, height: 700 }, permissions: ["clipboard-read"] });
   await page.goto(`${gateway.adminUrl}/endpoints.html`);
   await page.getByLabel("Admin token").fill(ADMIN_TOKEN);
   await page.keyboard.press("Enter");
   await page.getByRole("button", { name: "Sign out" }).waitFor();
+
+  // Only now, since a repeat counts for 10 s and a browser may take longer to start.
+  const post = (path) => fetch(gateway.url + path, { method: "POST", body: "tea" }).then((answer) => answer.text());
+  for (const path of ["/comments", ...Array(4).fill("/orders"), "/orders/7/pay", "/orders/7/pay"]) await post(path);
+  assert.equal(runs, 4);
   await page.getByRole("link", { name: "Endpoints" }).click();
   await page.getByText("2 of 3 got repeats").waitFor();
   assert.deepEqual(await page.locator("summary code").allTextContents(),

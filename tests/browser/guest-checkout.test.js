@@ -35,7 +35,8 @@ async function startShop(t) {
       response.writeHead(200, { "Set-Cookie": "lang=en" }).end(CART);
     }
   });
-  const gateway = await startGateway(t, { upstream, routes: [{ match: "POST /checkout", mode: "form" }] });
+  // A slow browser may need more than the default window to submit again.
+  const gateway = await startGateway(t, { upstream, routes: [{ match: "POST /checkout", mode: "form", window: "5m" }] });
   return {
     gateway,
     tap: await startTap(t, new URL(gateway.url).port),

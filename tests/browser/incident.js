@@ -18,7 +18,7 @@ export async function startRedis(t) {
   let child;
   const redis = {
     // It saves when it is stopped.
-    url: `redis://127.0.0.1:${port}?may_forget=true`,
+    url: `redis://127.0.0.1:${port}?may_forget=true&timeout=30s`,
     run: (...words) => promisify(execFile)("redis-cli", ["-p", port, ...words]),
     async start() {
       child = await startProgram(t, findProgram("redis-server", "REDIS_SERVER"), args, [port]);
@@ -74,6 +74,13 @@ export async function startPayments(t, { route, config, receipt = "paid" } = {})
     claims: (path, body) => call(`http://127.0.0.1:${claimsPort}`, "POST", `claims${path}`, body),
     // Pays, and leaves the record unknown.
     lose: (order) => pay(order, { "Lose-Answer": "yes" }),
+    // Waits until both listeners read this held record again. Each has its own connection to the store.
+    async reconnected({ id }, order) {
+      const headers = { Authorization: `Bearer ${ADMIN_TOKEN}` };
+      const brief = `${gateway.adminUrl}/v1/records/${id}?brief=true`;
+      await until(async () => (await fetch(brief, { headers })).ok, "the admin listener's store");
+      await until(async () => (await pay(order)).outcome === "outcome_unknown", "the proxy's store");
+    },
     // Adds admin tokens, by a reload.
     async addTokens(tokens) {
       const file = gateway.child.spawnargs.at(-1);

@@ -138,11 +138,15 @@ const CASES = {
       const { setTimeout } = globalThis;
       globalThis.setTimeout = (then, delay) => setTimeout(then, globalThis.isHurried ? delay / 20 : delay);
     });
-    await tab.page.evaluate("isHurried = true");
+    // A hurried page is "slow" for too short a time to poll for, so this notes all that it says.
+    await tab.page.$eval("[role=status]", (status) => {
+      Object.assign(globalThis, { isHurried: true, said: [] });
+      new MutationObserver(() => globalThis.said.push(status.textContent)).observe(status, { childList: true });
+    });
     shop.child.kill("SIGSTOP");
     await tab.order();
-    await tab.shows("The shop is slow.");
     await tab.shows("No answer yet. It is safe to click again.");
+    assert.match(await tab.page.evaluate("said.join()"), /The shop is slow\..*No answer yet/);
     await tab.page.evaluate("isHurried = false");
     shop.child.kill("SIGCONT");
     await tab.order();
