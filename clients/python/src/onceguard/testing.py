@@ -25,7 +25,8 @@ def serve(binary: str | None = None) -> Iterator[Client]:
         if program or not importlib.util.find_spec("onceguard._native"):
             client = Client(stack.enter_context(_claims_service(program or "onceguard", folder)))
         else:
-            client = Client(store=f"sqlite:{folder}/records.db")
+            # A busy disk must not fail a test.
+            client = Client(store=f"sqlite:{folder}/records.db?timeout=30s")
         stack.enter_context(closing(client))
         stack.callback(replace_default_client, replace_default_client(client))
         yield client
