@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -109,8 +108,7 @@ class ScheduleTest {
         work = () -> {
             work = runs::incrementAndGet;
             for (int slot = 0; slot < 2; slot++) {
-                LockSupport.parkNanos(1_000_000_000);
-                CompletableFuture.runAsync(otherHost).join();
+                CompletableFuture.runAsync(otherHost, CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS)).join();
             }
             during.set(runs.get());
         };

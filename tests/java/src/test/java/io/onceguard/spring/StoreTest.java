@@ -168,6 +168,6 @@ class StoreTest {
     }
 
     private String store() {
-        return "sqlite:" + folder.resolve("records.db");
+        return "sqlite:" + folder.resolve("records.db") + "?timeout=30s";
     }
 }
