@@ -67,12 +67,12 @@ test("a NoEffect frees the key of the work that threw it, and not of the work ar
 test("a loop that is blocked past the time-out and the lease costs no other call its key", async (t) => {
   const { url, stop } = await serve();
   t.after(stop);
-  const claims = new Claims({ url, group: "billing", timeout: 2000, lease: 2000 });
+  const claims = new Claims({ url, group: "billing", timeout: 4000, lease: 4000 });
   await claims.run("opens a connection", () => {});
   let runs = 0;
   const neighbour = claims.run("a", () => ++runs);
   await new Promise((resume) => process.nextTick(() => process.nextTick(resume)));
-  block(2500);
+  block(4500);
   assert.deepEqual(await neighbour, { outcome: "executed", result: 1, leaseLost: false });
 });
 
@@ -95,8 +95,12 @@ test("a program ends by itself, and not before work that waits only for its sign
   const program = `
     import { Claims } from "onceguard-client/claims";
     const claims = new Claims({ url: process.argv[1], group: "billing" });
-    const work = ({ signal }) => new Promise((resolve) => (signal.onabort = () => resolve("stopped")));
-    console.log((await claims.run("a", work, { signal: AbortSignal.timeout(1000) })).result);`;
+    const caller = new AbortController();
+    const work = ({ signal }) => new Promise((resolve) => {
+      signal.onabort = () => resolve("stopped");
+      setTimeout(() => caller.abort(), 1000).unref();
+    });
+    console.log((await claims.run("a", work, { signal: caller.signal })).result);`;
   const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program, url],
     { cwd: new URL(".", import.meta.url), timeout: 60000 });
   assert.equal(stdout, "stopped\n");
@@ -137,10 +141,10 @@ test("the package also holds the fetch client, and a missing program is named", 
 test("leases are still renewed where the thread cannot be used", async (t) => {
   const { url, stop } = await serve();
   t.after(stop);
-  const claims = new Claims({ url, group: "billing", lease: 3000, tls: { checkServerIdentity() {} } });
+  const claims = new Claims({ url, group: "billing", lease: 4000, tls: { checkServerIdentity() {} } });
   const warned = once(process, "warning");
   const done = await claims.run("a", async () => {
-    await sleep(4000);
+    await sleep(5000);
     return claims.run("a", assert.fail, { onUnknown: "retry" }).catch(({ outcome }) => outcome);
   });
   assert.deepEqual(done, { outcome: "executed", result: "in_flight", leaseLost: false });

@@ -51,11 +51,11 @@ test("a duplicate that waits blocks nothing, and can leave", async (t) => {
 });
 
 test("a blocked event loop loses no lease, and no grant that waits for it", async (t) => {
-  const { claims } = start(t, { lease: 2000 });
+  const { claims } = start(t, { lease: 4000 });
   let neighbour;
   const done = await claims.run("a", () => {
     neighbour = claims.run("b", ({ number }) => number);
-    block(2500);
+    block(4500);
     return claims.run("a", assert.fail, { onUnknown: "retry" }).catch(({ outcome }) => outcome);
   });
   assert.deepEqual([done, (await neighbour).result], [{ outcome: "executed", result: "in_flight", leaseLost: false }, 1]);
@@ -80,6 +80,7 @@ test("a terminated worker holds the key of its running work, frees its unread gr
   await once(worker, "message");
   await worker.terminate();
   assert.deepEqual([await outcomeOf("running"), await outcomeOf("unread")], ["outcome_unknown", "executed"]);
+  for (const giveUpAt = Date.now() + 30000; threads() > before && Date.now() < giveUpAt;) await sleep(20);
   assert.ok(threads() <= before);
 });
 

@@ -23,10 +23,10 @@ def test_an_unknown_outcome_is_settled_by_the_table(service, language, database)
 
     database.execute("DELETE FROM orders; DROP TABLE IF EXISTS onceguard_attempts")
     dead, frozen, other = (service.worker(language) for _ in range(3))
-    terms = {"database": database.url, "lease": 1}
+    terms = {"database": database.url}
 
     # It committed and died: the retry gets its result.
-    dead.send(key="committed", pause="after", **terms)
+    dead.send(key="committed", pause="after", lease=1, **terms)
     wait_for(lambda: orders("committed"), "the commit")
     dead.kill()
     answer = other.settled(key="committed", **terms)
@@ -34,9 +34,9 @@ def test_an_unknown_outcome_is_settled_by_the_table(service, language, database)
     assert (orders("committed"), len(service.runs)) == (1, 1)
 
     # It stood still before its transaction: the retry runs, and the first can no longer commit.
-    frozen.send(key="late", pause="before", **terms)
+    frozen.send(key="late", pause="before", lease=1, **terms)
     wait_for(lambda: len(service.runs) == 2, "the work to begin")
-    frozen.process.send_signal(signal.SIGSTOP)
+    service.freeze(frozen)
     assert other.settled(key="late", **terms)["outcome"] == "executed"
     frozen.process.send_signal(signal.SIGCONT)
     service.go()

@@ -8,7 +8,7 @@ import pytest
 
 from rig import ROOT
 from sql_servers import PostgresServer
-from workers import INSTALLED, lines_of
+from workers import INSTALLED, lines_of, patient
 
 TESTS = INSTALLED / "tests/e2e/clients"
 BARE = {name: value for name, value in os.environ.items() if not name.startswith("ONCEGUARD_")}
@@ -38,12 +38,12 @@ def test_steps_and_callbacks(rig):
 
 
 def test_threads_and_processes(shared_rig):
-    passes(shared_rig, "process.test.js", STORE=shared_rig.store)
+    passes(shared_rig, "process.test.js", STORE=patient(shared_rig.store))
 
 
 def test_threads_and_processes_on_postgres(rig):
     with PostgresServer() as server:
-        passes(rig, "process.test.js", STORE=server.url)
+        passes(rig, "process.test.js", STORE=patient(server.url))
 
 
 def test_the_recipe_s_checkout_goes_on_after_each_lost_answer(rig):

@@ -199,14 +199,14 @@ def test_no_effect_as_the_manual_shows_it():
 
 
 def test_a_forked_child_renews_its_own_leases_and_leaves_its_parent_s_alone():
-    guard = Guard("g", lease=2)
+    guard = Guard("g", lease=4)
     child = None
     try:
         with guard.claim("parent") as parent:
             parent.result = "the parent's"
             if (child := os.fork()) == 0:
                 with guard.claim("child") as attempt:
-                    time.sleep(3)
+                    time.sleep(5)
                     attempt.result = attempt.lost.is_set()
                 sys.exit()
             os.waitpid(child, 0)

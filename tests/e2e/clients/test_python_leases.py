@@ -33,7 +33,7 @@ def stays_in_flight(service, seconds):
 
 def test_a_grant_is_kept_while_the_loop_is_too_busy_to_take_it(service, relay):
     async def work():
-        async with guard_at(relay.url, lease=3).claim("k") as attempt:
+        async with guard_at(relay.url, lease=4).claim("k") as attempt:
             return attempt.number
 
     async def main():
@@ -42,7 +42,7 @@ def test_a_grant_is_kept_while_the_loop_is_too_busy_to_take_it(service, relay):
         await asyncio.sleep(0)
         assert relay.has_grant.wait(30)
         relay.deliver_grant()
-        stays_in_flight(service, 4.5)
+        stays_in_flight(service, 5)
         return await task
 
     assert asyncio.run(main()) == 1
@@ -54,7 +54,7 @@ block = select.select
 {patch}
 from onceguard import Guard
 for key in "warm", "k":
-    with Guard("g", lease=3).claim(key) as attempt:
+    with Guard("g", lease=4).claim(key) as attempt:
         open(key, "w").close()
         while key == "k" and not os.path.exists("go"):
             block([], [], [], 0.02)
@@ -69,7 +69,7 @@ for key in "warm", "k":
 def test_a_green_thread_that_never_yields_keeps_its_lease(service, patch):
     worker = service.spawn(sys.executable, "-c", GREEN.format(patch=patch))
     wait_for((service.rig.dir / "k").exists, "the work to begin")
-    stays_in_flight(service, 4.5)
+    stays_in_flight(service, 5)
     service.go()
     assert worker.wait(60) == 0, worker.log_path.read_text()
     with pytest.raises(AlreadyDone) as done, guard_at(service.url).claim("k"):

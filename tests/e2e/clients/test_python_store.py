@@ -19,7 +19,7 @@ from onceguard import AlreadyDone, Client, Guard, Refused, StoreError, Unavailab
 from rig import Redis
 from sql_servers import PostgresServer
 from waiting import at_once, free_port, is_listening, wait_for
-from workers import INSTALLED, TOKEN, lines_of
+from workers import INSTALLED, TOKEN, lines_of, patient
 
 
 def outcome(client, key="k", **terms):
@@ -32,7 +32,8 @@ def outcome(client, key="k", **terms):
 
 
 def python(rig, *arguments, store=None, **environment):
-    environment = {"ONCEGUARD_CLAIMS_URL": "", "ONCEGUARD_STORE": store or rig.store} | environment
+    store = patient(store or rig.store)
+    environment = {"ONCEGUARD_CLAIMS_URL": "", "ONCEGUARD_STORE": store} | environment
     path = [rig.dir, INSTALLED / "examples/python", *filter(None, [os.environ.get("PYTHONPATH")])]
     return rig.spawn(sys.executable, *arguments,
                      env=os.environ | {"PYTHONPATH": ":".join(map(str, path))} | environment)
@@ -147,7 +148,7 @@ def test_a_closed_client_leaves_no_thread_or_file_open(rig):
             pass
 
     def use():
-        client = Client(store=f"sqlite:{rig.dir}/records.db")
+        client = Client(store=patient(f"sqlite:{rig.dir}/records.db"))
         outcome(client, wait=1)
         asyncio.run(call(client))
         assert client.close() and client.close()
@@ -162,7 +163,7 @@ def test_a_closed_client_leaves_no_thread_or_file_open(rig):
 
 
 def test_work_ends_although_its_client_was_closed_meanwhile(rig):
-    url = f"sqlite:{rig.dir}/records.db"
+    url = patient(f"sqlite:{rig.dir}/records.db")
     client = Client(store=url)
     with Guard("g", client=client).claim("k") as attempt:
         client.close()
@@ -171,7 +172,7 @@ def test_work_ends_although_its_client_was_closed_meanwhile(rig):
 
 
 def test_a_claim_that_is_granted_after_its_client_was_closed_runs_its_work(rig):
-    url, runs = f"sqlite:{rig.dir}/records.db", []
+    url, runs = patient(f"sqlite:{rig.dir}/records.db"), []
     client = Client(store=url)
 
     @once(Guard("g", client=client), key="{key}")
@@ -196,7 +197,7 @@ def test_the_program_s_own_sqlite_file_is_refused_as_a_store(rig):
 
 
 def test_a_task_that_is_cancelled_at_any_moment_leaves_no_claim_running(rig):
-    client, ran = Client(store=rig.redis.url), []
+    client, ran = Client(store=patient(rig.redis.url)), []
 
     @once(Guard("g", client=client, lease=3600), key="{key}")
     async def work(key):
@@ -224,7 +225,8 @@ import os, signal, time
 from onceguard import Guard
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with Guard("g").claim(os.getpid()):
-    print("warm", flush=True)
+    pass
+print("warm", flush=True)
 while not os.path.exists("go"):
     time.sleep(0.01)
 try:
@@ -240,13 +242,14 @@ except KeyboardInterrupt:
         wait_for(lambda: "warm" in worker.log_path.read_text(), "a first call")
         rig.redis.cli("CLIENT", "PAUSE", "60000", "WRITE")
         (rig.dir / "go").touch()
+        wait_for(lambda: "claiming" in worker.log_path.read_text(), "the second call")
         wait_for(lambda: b"blocked_clients:1" in rig.redis.cli("INFO", "clients"), "the claim")
         worker.send_signal(signal.SIGINT)
         if wait != "0":
             wait_for(lambda: "interrupted" in worker.log_path.read_text(), "the wait to end")
         rig.redis.cli("CLIENT", "UNPAUSE")
         wait_for(lambda: "interrupted" in worker.log_path.read_text(), "the signal's handler")
-        assert outcome(Client(store=rig.redis.url), f"k{wait}", wait=30) == "executed"
+        assert outcome(Client(store=patient(rig.redis.url)), f"k{wait}", wait=30) == "executed"
         (rig.dir / "go").unlink()
 
 
@@ -271,7 +274,7 @@ with guard.claim("parent"):
     wait_for(lambda: "ending not written yet" in job.log_path.read_text(), "the first try")
     rig.redis.start()
     output_of(job)
-    assert [outcome(Client(store=rig.redis.url), key) for key in ("k", "parent")] == [
+    assert [outcome(Client(store=patient(rig.redis.url)), key) for key in ("k", "parent")] == [
         "replayed"] * 2
 
 
@@ -363,10 +366,10 @@ from onceguard import AlreadyDone, Guard
 
 def call():
     try:
-        with Guard("g", lease=2, wait=60).claim("k") as attempt:
+        with Guard("g", lease=4, wait=60).claim("k") as attempt:
             # The others begin to wait, and then nothing yields for longer than the lease.
             time.sleep(0.1)
-            block([], [], [], 2.5)
+            block([], [], [], 4.5)
             attempt.result = attempt.lost.is_set()
         results.append("executed")
     except AlreadyDone as done:

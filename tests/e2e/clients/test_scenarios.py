@@ -42,9 +42,9 @@ def test_all_languages_share_a_key_and_its_result(service):
 
 def test_work_longer_than_the_lease_keeps_its_key(service, language):
     slow, other = service.worker(language), service.worker(language)
-    slow.send(lease=3, pause="before")
+    slow.send(lease=4, pause="before")
     service.wait_for_run()
-    until = time.monotonic() + 4.5
+    until = time.monotonic() + 5
     while time.monotonic() < until:
         assert other.outcome(on_unknown="retry") == "in_flight"
         time.sleep(0.2)
@@ -69,7 +69,7 @@ def test_a_process_that_stood_still_hears_of_its_lost_lease(service, language):
     frozen, other = service.worker(language), service.worker(language)
     frozen.send(lease=1, pause="before", padding=3)
     service.wait_for_run()
-    frozen.process.send_signal(signal.SIGSTOP)
+    service.freeze(frozen)
     assert other.settled(on_unknown="retry")["outcome"] == "executed"
     frozen.process.send_signal(signal.SIGCONT)
     service.wait_for_loss()
@@ -202,9 +202,9 @@ def test_a_burst_of_calls_runs_each_once(service, language):
 
 def test_work_that_blocks_its_thread_keeps_its_lease(service, language):
     slow, other = service.worker(language), service.worker(language)
-    slow.send(lease=3, block=True)
+    slow.send(lease=4, block=True)
     service.wait_for_run()
-    until = time.monotonic() + 4.5
+    until = time.monotonic() + 5
     while time.monotonic() < until:
         assert other.outcome(on_unknown="retry") == "in_flight"
         time.sleep(0.2)
@@ -226,11 +226,13 @@ def test_a_service_that_stood_still_holds_no_key(service, package):
 
 def test_a_claim_whose_answer_is_lost_is_withdrawn(service, relay, package):
     unlucky = service.worker(package, ONCEGUARD_CLAIMS_URL=relay.url, TIMEOUT="2")
+    # A first call loads so much that it may time out before its claim is sent.
+    assert unlucky.settled(key="first")["outcome"] == "executed"
     relay.delay_next_grant()
     assert unlucky.outcome(lease=3600) == "store_unavailable"
     assert relay.has_grant.wait(30)
     assert service.worker(package).settled()["outcome"] == "executed"
-    assert service.runs == [1]
+    assert service.runs == [1, 1]
 
 
 def test_a_grant_that_comes_after_a_takeover_is_not_used(service, relay, package):

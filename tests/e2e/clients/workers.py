@@ -30,9 +30,12 @@ TRUST, a certificate to trust. The C++ worker has no service, and opens the stor
 import json
 import os
 import re
+import signal
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 from rig import BINARY, BUILD
@@ -58,9 +61,14 @@ def lines_of(path):
     return path.read_text().splitlines() if path.exists() else []
 
 
+def patient(store):
+    """The store's URL with a time-out that a burst of calls on a busy disk stays within."""
+    return store if store == "memory" or "?" in store else f"{store}?timeout=30s"
+
+
 class Service:
     def __init__(self, rig, store, tls=None):
-        self.rig, self.port = rig, free_port()
+        self.rig, self.port, store = rig, free_port(), patient(store)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         self.environment = os.environ | {
             "ONCEGUARD_CLAIMS_URL": self.url, "ONCEGUARD_CLAIMS_TOKEN": TOKEN, "no_proxy": "*",
@@ -87,6 +95,13 @@ class Service:
             environment = self.without_service | environment
         return Worker(self.spawn(*LANGUAGES[language], env=environment, text=True,
                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+
+    def freeze(self, worker):
+        """Stops it outside its writes to SQLite, since its lock would stop all the others too."""
+        with closing(sqlite3.connect(self.rig.dir / "records.db", timeout=30)) as store:
+            store.execute("BEGIN IMMEDIATE")
+            worker.process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, worker.process.pid, os.WSTOPPED)
 
     @property
     def runs(self):
