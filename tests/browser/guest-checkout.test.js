@@ -35,8 +35,7 @@ async function startShop(t) {
       response.writeHead(200, { "Set-Cookie": "lang=en" }).end(CART);
     }
   });
-  // A slow browser may need more than the default window to submit again.
-  const gateway = await startGateway(t, { upstream, routes: [{ match: "POST /checkout", mode: "form", window: "5m" }] });
+  const gateway = await startGateway(t, { upstream, routes: [{ match: "POST /checkout", mode: "form" }] });
   return {
     gateway,
     tap: await startTap(t, new URL(gateway.url).port),
