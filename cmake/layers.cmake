@@ -57,6 +57,10 @@ endfunction()
 # layers it would only lengthen the build.
 function(onceguard_inline_more)
   set(options -O3 -fno-plt --param=inline-unit-growth=200)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # GCC would clear structs with `rep stos`, which takes longer to start than memset takes in all.
+    list(APPEND options -mstringop-strategy=libcall)
+  endif()
   foreach(name ${ARGN})
     if(TARGET onceguard_${name})
       target_compile_options(onceguard_${name} PRIVATE

@@ -36,11 +36,16 @@ inline std::uint64_t eight_in_lower_case(const char* text) {
   const auto same_letter = [](char x, char y) { return to_lower(x) == to_lower(y); };
   if (a.size() < 8 || std::is_constant_evaluated())
     return std::equal(a.begin(), a.end(), b, same_letter);
+  // Most names that match are spelt alike.
+  const auto same_eight = [&](std::size_t at) {
+    return std::memcmp(&a[at], b + at, 8) == 0 ||
+           eight_in_lower_case(&a[at]) == eight_in_lower_case(b + at);
+  };
   const std::size_t last = a.size() - 8;
   for (std::size_t at = 0; at < last; at += 8) {
-    if (eight_in_lower_case(&a[at]) != eight_in_lower_case(b + at)) return false;
+    if (!same_eight(at)) return false;
   }
-  return eight_in_lower_case(&a[last]) == eight_in_lower_case(b + last);
+  return same_eight(last);
 }
 
 // Equal but for the case of ASCII letters. Inlined, most calls cost one comparison of sizes.
