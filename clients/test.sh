@@ -21,7 +21,8 @@ clients/test.sh bench           measure the time that each package adds to a cal
 clients/test.sh bench-python    measure a Python call beside AWS Powertools and bare Redis commands
 
 All but lint and git need the targets onceguard_cli, onceguard_c, scenario_worker and checkout_worker,
-built in $ONCEGUARD_BUILD, or else in build/release.
+built in $ONCEGUARD_BUILD, or else in build/release. $ONCEGUARD_LIBRARY may name another folder to take
+libonceguard.so from, such as build/native/lib for the one that `./dev dist packages` ships.
 END
 }
 
@@ -29,6 +30,7 @@ END
 source tools/packages.sh
 
 ONCEGUARD_BUILD=$(realpath -m "${ONCEGUARD_BUILD:-build/release}")
+library=$(realpath -m "${ONCEGUARD_LIBRARY:-$ONCEGUARD_BUILD}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export ONCEGUARD_BUILD ONCEGUARD_BINARY=$ONCEGUARD_BUILD/onceguard ONCEGUARD_INSTALLED=$work
@@ -59,7 +61,7 @@ need_from_conda() {
 
 build_wheel() {
   copy clients/python examples/python include
-  quietly "$work/clients/python/native/build.sh" "$ONCEGUARD_BUILD"
+  quietly "$work/clients/python/native/build.sh" "$library"
   quietly "$python" -m build --wheel --no-isolation --outdir "$work" "$work/clients/python"
 }
 
@@ -82,7 +84,7 @@ install_python_with() {
 install_node() {
   command -v npm >/dev/null || install_packages nodejs npm
   copy examples/node bench/clients 'tests/e2e/clients/*.js'
-  quietly clients/js/native/build.sh "$ONCEGUARD_BUILD"
+  quietly clients/js/native/build.sh "$library"
   quietly npm pack --pack-destination "$work" ./clients/js
   echo '{"type": "module"}' >"$work/package.json"
   quietly npm install --prefix "$work" --no-audit --no-fund "$work"/onceguard-client-*.tgz \
@@ -93,7 +95,7 @@ install_node() {
 install_java() {
   copy clients/java examples/spring tests/java bench/clients include
   # The linters run without a built library.
-  [[ $command == lint ]] || quietly "$work/clients/java/native/build.sh" "$ONCEGUARD_BUILD"
+  [[ $command == lint ]] || quietly "$work/clients/java/native/build.sh" "$library"
   maven -f "$work/clients/java" install "$@"
 }
 
