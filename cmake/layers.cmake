@@ -53,7 +53,7 @@ function(onceguard_layer name)
   set_property(GLOBAL APPEND PROPERTY ONCEGUARD_LAYERS onceguard_${name})
 endfunction()
 
-# For the layers that every request goes through. It saves about 2% of a request's CPU time. For the other
+# For the layers that every request goes through. It saves about 3% of a request's CPU time. For the other
 # layers it would only lengthen the build.
 function(onceguard_inline_more)
   set(options -O3 -fno-plt --param=inline-unit-growth=200)
