@@ -19,6 +19,11 @@ DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:|Assertion .* failed")
 
 
+def patient(store):
+    """The store's URL with a time-out that a burst of calls on a busy disk stays within."""
+    return store if store == "memory" or "?" in store else f"{store}?timeout=30s"
+
+
 class Redis:
     """Durable, unless the options say otherwise."""
 

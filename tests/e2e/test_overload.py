@@ -9,6 +9,7 @@ import time
 import pytest
 
 import proxies
+from rig import patient
 from upstream import answer, before_the_body
 from waiting import at_once, free_port, in_background, is_listening, wait_for
 
@@ -192,8 +193,7 @@ def test_slow_duplicates_share_one_copy_and_inflated_ones_are_bounded(shared_rig
     upstream = shared_rig.upstream(answer(200, body),
                                    answer(200, gzip.compress(body), [("Content-Encoding", "gzip")]))
     # On a loaded machine, a record of 8 MiB can outlast the store's usual time-out.
-    config = {"threads": 1, "limits": {"buffered": "20MiB"},
-              "store": f"{shared_rig.store}?timeout=30s"}
+    config = {"threads": 1, "limits": {"buffered": "20MiB"}, "store": patient(shared_rig.store)}
     gateway = shared_rig.gateway(upstream, config, caller="none", max_result="9MiB",
                                  compare_content=False)
     assert gateway.post("plain").outcome == "executed"

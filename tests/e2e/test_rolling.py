@@ -8,7 +8,7 @@ import threading
 
 import proxies
 from client import send
-from rig import BINARY, Gateway
+from rig import BINARY, Gateway, patient
 from waiting import free_port, in_background, is_listening, wait_for
 
 RESTARTS = 20
@@ -50,7 +50,7 @@ def test_rolling_restarts_fail_no_request_and_hold_no_key(rig):
     rig.store_kind = "redis"
     up = rig.upstream()
     # A store that is slow on a loaded machine must not fail a request.
-    config = {"store": f"{rig.store}?timeout=20s", "limits": {"shutdown_delay": "1m"}}
+    config = {"store": patient(rig.store), "limits": {"shutdown_delay": "1m"}}
     gateways = [rig.gateway(up, config, admin=True) for _ in "ab"]
     balancer = Balancer(rig, gateways)
     keys, stop = itertools.count(), threading.Event()

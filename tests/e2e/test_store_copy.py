@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BINARY, Redis
+from rig import BINARY, Redis, patient
 from sql_servers import MariadbServer, PostgresServer
 from upstream import answer, raw
 from waiting import at_once, free_port, in_background
@@ -20,11 +20,6 @@ ROUTES = [
 
 def copy(rig, old, new):
     return rig.run("store", "copy", "--from", old, "--to", new)
-
-
-def patient(store):
-    """On a loaded machine, a batch of writes can outlast the usual time-out."""
-    return f"{store}?timeout=30s"
 
 
 def stop(gateway):

@@ -3,6 +3,7 @@ import json
 import threading
 from collections import Counter
 
+from rig import patient
 from test_ask import asking, says
 from upstream import answer
 from waiting import at_once, wait_for
@@ -42,7 +43,7 @@ def test_gateways_share_the_questions_and_repeat_none(shared_rig):
     upstream = rig.upstream(default=answer(502))
     service = rig.upstream(default=says(may_answer, effect="done"))
     # After a store's time-out, a question is rightly repeated.
-    config = {"store": f"{rig.store}?timeout=20s"}
+    config = {"store": patient(rig.store)}
     routes = [route("pay", service, timeout="1m", token=f"the-{place}-gateway")
               for place in ("first", "second", "third")]
     gateways = [rig.gateway(upstream, config | {"routes": [each]}, admin=True) for each in routes]

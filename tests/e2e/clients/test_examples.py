@@ -37,7 +37,7 @@ def test_the_spring_application_in_the_process_and_on_the_service(rig):
 
     with PostgresServer() as database:
         database.execute((INSTALLED / "examples/spring/schema.sql").read_text())
-        service = Service(rig, database.url + "?timeout=30s")
+        service = Service(rig, database.url)
         on_service = ["--onceguard.store=", f"--onceguard.url={service.url}",
                       f"--onceguard.token={TOKEN}", "--onceguard.timeout=30s"]
         instances = [rig.spawn(

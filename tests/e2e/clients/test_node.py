@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from rig import ROOT
+from rig import ROOT, patient
 from sql_servers import PostgresServer
-from workers import INSTALLED, lines_of, patient
+from workers import INSTALLED, lines_of
 
 TESTS = INSTALLED / "tests/e2e/clients"
 BARE = {name: value for name, value in os.environ.items() if not name.startswith("ONCEGUARD_")}

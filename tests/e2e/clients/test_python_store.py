@@ -16,10 +16,10 @@ import pytest
 import onceguard
 from client import send
 from onceguard import AlreadyDone, Client, Guard, Refused, StoreError, Unavailable, once
-from rig import Redis
+from rig import Redis, patient
 from sql_servers import PostgresServer
 from waiting import at_once, free_port, is_listening, wait_for
-from workers import INSTALLED, TOKEN, lines_of, patient
+from workers import INSTALLED, TOKEN, lines_of
 
 
 def outcome(client, key="k", **terms):

@@ -38,7 +38,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from rig import BINARY, BUILD
+from rig import BINARY, BUILD, patient
 from waiting import free_port, in_background, is_listening, wait_for
 
 INSTALLED = Path(os.environ["ONCEGUARD_INSTALLED"])
@@ -59,11 +59,6 @@ LANGUAGES = PACKAGES | IN_PROCESS | {"cpp": [BUILD / "scenario_worker"]}
 
 def lines_of(path):
     return path.read_text().splitlines() if path.exists() else []
-
-
-def patient(store):
-    """The store's URL with a time-out that a burst of calls on a busy disk stays within."""
-    return store if store == "memory" or "?" in store else f"{store}?timeout=30s"
 
 
 class Service:
