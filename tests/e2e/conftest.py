@@ -1,6 +1,12 @@
+import os
+
 import pytest
 
 from rig import BUILD, Rig
+
+# Otherwise grpcio starts threads in each forked child, which meet the signals and limits that a
+# test sets before the exec.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 
 
 def pytest_configure(config):
