@@ -21,31 +21,41 @@ inline std::string to_lower(std::string_view text) {
   return lower;
 }
 
-// Eight bytes of text with their ASCII letters in lower case.
-inline std::uint64_t eight_in_lower_case(const char* text) {
-  constexpr std::uint64_t each = 0x0101010101010101;
-  std::uint64_t bytes = 0;
+// As many bytes of text as a word has, with their ASCII letters in lower case.
+template <class Word>
+Word word_in_lower_case(const char* text) {
+  constexpr Word each = static_cast<Word>(0x0101010101010101);
+  Word bytes = 0;
   std::memcpy(&bytes, text, sizeof bytes);
-  const std::uint64_t ascii = bytes & 0x7f * each;
-  const std::uint64_t upper = (ascii + (0x80 - 'A') * each) & ~(ascii + (0x7f - 'Z') * each);
+  const Word ascii = bytes & 0x7f * each;
+  const Word upper = (ascii + (0x80 - 'A') * each) & ~(ascii + (0x7f - 'Z') * each);
   return bytes | (upper & ~bytes & 0x80 * each) >> 2;
+}
+
+// Calls `visit(Word{}, offset)`, while it returns true, for words that cover `size` bytes. The last
+// word may overlap the one before.
+template <class Visit>
+bool all_words(std::size_t size, const Visit& visit) {
+  const auto all_of = [&]<class Word>(Word word) {
+    for (std::size_t at = 0; at + sizeof word < size; at += sizeof word) {
+      if (!visit(word, at)) return false;
+    }
+    return visit(word, size - sizeof word);
+  };
+  if (size >= sizeof(std::uint64_t)) return all_of(std::uint64_t{});
+  if (size >= sizeof(std::uint32_t)) return all_of(std::uint32_t{});
+  return size == 0 || all_of(std::uint8_t{});
 }
 
 // The texts have the same size.
 [[gnu::noinline]] constexpr bool have_same_letters(std::string_view a, const char* b) {
-  const auto same_letter = [](char x, char y) { return to_lower(x) == to_lower(y); };
-  if (a.size() < 8 || std::is_constant_evaluated())
-    return std::equal(a.begin(), a.end(), b, same_letter);
-  // Most names that match are spelt alike.
-  const auto same_eight = [&](std::size_t at) {
-    return std::memcmp(&a[at], b + at, 8) == 0 ||
-           eight_in_lower_case(&a[at]) == eight_in_lower_case(b + at);
-  };
-  const std::size_t last = a.size() - 8;
-  for (std::size_t at = 0; at < last; at += 8) {
-    if (!same_eight(at)) return false;
-  }
-  return same_eight(last);
+  if (std::is_constant_evaluated())
+    return std::equal(a.begin(), a.end(), b, [](char x, char y) { return to_lower(x) == to_lower(y); });
+  return all_words(a.size(), [&]<class Word>(Word, std::size_t at) {
+    // Most names that match are spelt alike.
+    return std::memcmp(&a[at], b + at, sizeof(Word)) == 0 ||
+           word_in_lower_case<Word>(&a[at]) == word_in_lower_case<Word>(b + at);
+  });
 }
 
 // Equal but for the case of ASCII letters. Inlined, most calls cost one comparison of sizes.

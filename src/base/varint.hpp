@@ -19,6 +19,7 @@ Output write_varint(Output out, std::uint64_t value) {
 }
 
 inline void append_varint(std::string& out, std::uint64_t value) {
+  if (value < 0x80) return out.push_back(static_cast<char>(value));
   write_varint(std::back_inserter(out), value);
 }
 

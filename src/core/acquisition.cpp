@@ -30,7 +30,7 @@ Record fresh_record(const ClaimRequest& request) {
 // One claim: it tries to write a running record, and waits for running work if it may.
 class Acquisition : public std::enable_shared_from_this<Acquisition> {
  public:
-  Acquisition(OperationContext& context, ClaimRequest request, DecisionCallback callback)
+  Acquisition(OperationContext& context, ClaimRequest&& request, DecisionCallback callback)
       : context_(context),
         request_(std::move(request)),
         callback_(std::move(callback)),
@@ -78,7 +78,8 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
     }
     if (const auto obstacle = std::move(obstacle_))
       return stop_at(obstacle->verdict, obstacle->id, obstacle->seen, obstacle->value);
-    grant_.taken_from = seen.is_in_doubt() ? std::optional{seen.record} : std::nullopt;
+    grant_.taken_from.reset();
+    if (seen.is_in_doubt()) grant_.taken_from = seen.record;
     Write& write = std::get<Write>(next);
     if (other_ids_ && write.record)
       write.record->attempt = std::max(write.record->attempt, other_ids_->attempt_taken_over() + 1);
@@ -124,8 +125,8 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
            (verdict == Verdict::done && request_.wants_time_left);
   }
 
-  void send_claim(std::string seen, Write write) {
-    grant_.record = write.record.value_or(Record{});
+  void send_claim(std::string seen, Write&& write) {
+    if (write.record) grant_.record = *write.record;
     sent_at_ = context_.scheduler.now();
     Command command = swap_command(request_.id, std::move(seen), std::move(write));
     if (std::exchange(command.or_absent, false)) command.kind = Command::Kind::insert;
@@ -136,7 +137,7 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
 
   void read() { send({.kind = Command::Kind::read, .key = request_.id}); }
 
-  void send(Command command) {
+  void send(Command&& command) {
     command.may_fall_back = request_.may_fall_back;
     is_writing_ = command.starts_work;
     context_.single_flight.submit(std::move(command),
@@ -213,16 +214,13 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
   }
 
   LeasePtr make_lease() {
-    auto lease = std::make_shared<Lease>();
-    lease->id = request_.id;
-    lease->sequence.store(grant_.record.sequence, std::memory_order_relaxed);
-    lease->grant = std::move(grant_);
+    auto lease = std::make_shared<Lease>(request_.id, std::move(grant_));
     lease->is_local = is_local_;
     lease->safe_until.store(sent_at_ + fresh_.lease, std::memory_order_relaxed);
     return lease;
   }
 
-  void decide(Decision decision) {
+  void decide(Decision&& decision) {
     if (wait_until_) {
       context_.waiting_room.leave();
       // This claim may have been polling the store for all waiters, so wake the others.
@@ -254,7 +252,7 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
 
 }  // namespace
 
-void acquire(OperationContext& context, ClaimRequest request, DecisionCallback callback) {
+void acquire(OperationContext& context, ClaimRequest&& request, DecisionCallback callback) {
   std::make_shared<Acquisition>(context, std::move(request), std::move(callback))->start();
 }
 

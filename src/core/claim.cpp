@@ -43,11 +43,8 @@ Claim Claim::from_ticket(std::string id, std::string_view ticket, KeyringPtr key
   const auto record = record_in(take_until(ticket, ticket_separator));
   const auto taken_from = record_in(ticket);
   if (!record || record->state != State::running || (!ticket.empty() && !taken_from)) return {};
-  auto lease = std::make_shared<Lease>();
-  lease->id = std::move(id);
-  lease->grant = {*record, taken_from, /*is_remote=*/true};
+  auto lease = std::make_shared<Lease>(std::move(id), Grant{*record, taken_from, /*is_remote=*/true});
   lease->keyring = std::move(keyring);
-  lease->sequence = record->sequence;
   return Claim{std::move(lease)};
 }
 

@@ -20,6 +20,9 @@ constexpr Duration renewal_interval(Duration lease) {
 struct Lease {
   static constexpr std::size_t not_kept = -1;
 
+  Lease(std::string record_id, Grant&& granted)
+      : id(std::move(record_id)), grant(std::move(granted)), sequence(grant.record.sequence) {}
+
   std::string id;
   Grant grant;
   KeyringPtr keyring;
@@ -27,7 +30,7 @@ struct Lease {
   bool is_local = false;
 
   // The record's sequence number, as the store last confirmed it.
-  std::atomic<std::uint64_t> sequence{0};
+  std::atomic<std::uint64_t> sequence;
   // No other attempt can take over before this time.
   std::atomic<TimePoint> safe_until{};
   std::atomic<bool> is_lost{false};

@@ -35,7 +35,7 @@ struct OperationContext {
 };
 
 // acquisition.cpp
-void acquire(OperationContext& context, ClaimRequest request, DecisionCallback callback);
+void acquire(OperationContext& context, ClaimRequest&& request, DecisionCallback callback);
 
 // renewal.cpp
 void renew(OperationContext& context, LeasePtr lease, WrittenCallback callback);

@@ -27,7 +27,7 @@ std::optional<std::string_view> StoredValue::result(std::string_view id,
   return result_;
 }
 
-void SingleFlight::submit(Command command, Callback callback) {
+void SingleFlight::submit(Command&& command, Callback callback) {
   if (command.kind == Command::Kind::swap) {
     auto on_reply = [this, key = command.key, callback = std::move(callback)](Reply reply) {
       const ValuePtr value = share(key, std::move(reply.value));
@@ -45,12 +45,12 @@ void SingleFlight::submit(Command command, Callback callback) {
 }
 
 // The reference stays valid, since an entry is removed only when its own command is answered.
-void SingleFlight::send(Flights::value_type& flight, Command command) {
+void SingleFlight::send(Flights::value_type& flight, Command&& command) {
   store_.submit(std::move(command),
-                [this, &flight](Reply reply) { land(flight, std::move(reply)); });
+                [this, &flight](Reply&& reply) { land(flight, std::move(reply)); });
 }
 
-void SingleFlight::land(Flights::value_type& flight, Reply reply) {
+void SingleFlight::land(Flights::value_type& flight, Reply&& reply) {
   const ValuePtr value = share(flight.first, std::move(reply.value));
   Flight& commands = flight.second;
   std::unique_lock lock{mutex_};

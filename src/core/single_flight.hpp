@@ -48,7 +48,7 @@ class SingleFlight {
   SingleFlight(Store& store, Threads threads) : store_(store), mutex_(threads) {}
 
   // Swaps are never shared, since each expects a different value.
-  void submit(Command command, Callback callback);
+  void submit(Command&& command, Callback callback);
 
   // Forgets the values that nobody holds any more.
   void tidy();
@@ -66,8 +66,8 @@ class SingleFlight {
   };
   using Flights = std::unordered_map<std::string, Flight>;
 
-  void send(Flights::value_type& flight, Command command);
-  void land(Flights::value_type& flight, Reply reply);
+  void send(Flights::value_type& flight, Command&& command);
+  void land(Flights::value_type& flight, Reply&& reply);
   ValuePtr share(const std::string& key, std::string bytes);
 
   Store& store_;

@@ -16,10 +16,7 @@ std::string withdrawal_key(const Digest& owner) {
 
 void give_back(OperationContext& context, const std::string& id, const Record& running,
                WrittenCallback callback) {
-  auto lease = std::make_shared<Lease>();
-  lease->id = id;
-  lease->grant = {.record = running, .is_remote = true};
-  lease->sequence = running.sequence;
+  auto lease = std::make_shared<Lease>(id, Grant{.record = running, .is_remote = true});
   // If the claim was a takeover, the record that it replaced is not known here. That work is still
   // in doubt, so the key must stay held.
   const Ending ending = running.attempt > 1 ? Ending::stopped : Ending::not_started;

@@ -14,16 +14,16 @@ thread_local std::vector<SortedFields::Field> thread_fields;
 // False if a '%' starts no escape.
 bool append_decoded(std::string& out, std::string_view text) {
   bool well_formed = true;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      out += text[at] == '+' ? ' ' : text[at];
-    } else if (const auto byte = http::leading_escape(text.substr(at))) {
-      out += *byte;
-      at += 2;
-    } else {
-      out += '%';
-      well_formed = false;
-    }
+  const auto is_coded = [](char c) { return c == '%' || c == '+'; };
+  while (!text.empty()) {
+    const std::size_t plain = std::ranges::find_if(text, is_coded) - text.begin();
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
+    const auto byte = http::leading_escape(text);
+    well_formed &= byte || text.front() == '+';
+    out += byte.value_or(text.front() == '+' ? ' ' : '%');
+    text.remove_prefix(byte ? 3 : 1);
   }
   return well_formed;
 }

@@ -30,11 +30,11 @@ void GuardedCall::start(const policy::Route& route) {
   admission_.route = &route;
   patience_.store(route.timeout, std::memory_order_relaxed);
   gate_.admit(
-      route, request_, [this](Admission admission) { on_admitted(std::move(admission)); },
+      route, request_, [this](Admission&& admission) { on_admitted(std::move(admission)); },
       &patience_);
 }
 
-void GuardedCall::on_admitted(Admission admission) {
+void GuardedCall::on_admitted(Admission&& admission) {
   ONCEGUARD_ASSERT(phase_ == Phase::admitting);
   ONCEGUARD_ASSERT(!admission.claim || !admission.answer);
   admission_ = std::move(admission);

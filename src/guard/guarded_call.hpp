@@ -54,7 +54,7 @@ class GuardedCall final : private http::UpstreamStream::Handler {
  private:
   enum class Phase { admitting, replaying, forwarding, settling, finished };
 
-  void on_admitted(Admission admission);
+  void on_admitted(Admission&& admission);
   void begin_replay(const http::Answer& answer);
   void go_on_replaying();
 

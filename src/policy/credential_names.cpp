@@ -35,27 +35,29 @@ constexpr bool is_separator(char c) {
   return c == '-' || c == '_';
 }
 
-// The place in a small table for a name's last `count` letters.
-constexpr std::size_t tail_hash(std::string_view name, int count) {
+// A name's last four letters, with the very last in the lowest byte.
+constexpr std::uint32_t tail_of(std::string_view name) {
   std::uint32_t tail = 0;
-  for (; count > 0 && !name.empty(); name.remove_suffix(1)) {
+  for (int shift = 0; shift < 32 && !name.empty(); name.remove_suffix(1)) {
     if (is_separator(name.back())) continue;
-    tail = tail << 8 | static_cast<unsigned char>(to_lower(name.back()));
-    --count;
+    tail |= std::uint32_t{static_cast<unsigned char>(to_lower(name.back()))} << shift;
+    shift += 8;
   }
-  return tail * 2654435761U >> 22;
+  return tail;
 }
 
 // Every header of every request is looked up, and the last letters rule most of them out.
 bool may_have_ending(std::string_view name) {
+  static constexpr auto place_of = [](std::uint32_t tail) { return tail * 2654435761U >> 22; };
   static constexpr auto tails = [] {
     std::array<bool, 1024> table{};
-    for (const std::string_view ending : credential_endings) table[tail_hash(ending, 4)] = true;
-    for (const std::string_view ending : name_endings) table[tail_hash(ending, 4)] = true;
+    for (const std::string_view ending : credential_endings) table[place_of(tail_of(ending))] = true;
+    for (const std::string_view ending : name_endings) table[place_of(tail_of(ending))] = true;
     return table;
   }();
+  const std::uint32_t tail = tail_of(name);
   // The shortest ending has three letters.
-  return tails[tail_hash(name, 4)] || tails[tail_hash(name, 3)];
+  return tails[place_of(tail)] || tails[place_of(tail & 0xffffff)];
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace onceguard {
 namespace {
 
 TEST(Iequals, TakesOnlyAsciiLettersForEachOtherAtEveryPlace) {
-  for (const std::size_t size : {1, 7, 8, 9, 17}) {
+  for (const std::size_t size : {1, 3, 4, 5, 7, 8, 9, 17}) {
     for (std::size_t at = 0; at < size; ++at) {
       std::string a(size, 'q');
       std::string b(size, 'Q');

@@ -20,31 +20,31 @@ char* write_length(char* at, std::size_t length) {
   return length < most_in_prefix ? at : write_varint(at, length - most_in_prefix);
 }
 
-// Copies eight letters at a time, since a copy that is then changed in place stalls the processor.
+// Copies a word at a time, since a copy that is then changed in place stalls the processor.
 char* write_in_lower_case(char* at, std::string_view name) {
-  if (name.size() < 8)
-    return std::ranges::transform(name, at, [](char c) { return to_lower(c); }).out;
-  const auto write_eight = [&](std::size_t from) {
-    const std::uint64_t letters = eight_in_lower_case(&name[from]);
+  all_words(name.size(), [&]<class Word>(Word, std::size_t from) {
+    const Word letters = word_in_lower_case<Word>(&name[from]);
     std::memcpy(at + from, &letters, sizeof letters);
-  };
-  for (std::size_t from = 0; from < name.size() - 8; from += 8) write_eight(from);
-  write_eight(name.size() - 8);
+    return true;
+  });
   return at + name.size();
 }
 
 }  // namespace
 
-char* HeaderBlocks::make_room(std::size_t size) {
+void HeaderBlocks::grow(std::size_t needed) {
   constexpr std::size_t usual_size = 448;
+  capacity_ = std::max(usual_size, 2 * needed);
+  auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
+  std::copy_n(bytes_.get(), end_, larger.get());
+  bytes_ = std::move(larger);
+}
+
+inline char* HeaderBlocks::make_room(std::size_t size) {
   if (empty()) begin_ = newest_ = end_ = 0;
   const Size start = end_ == newest_ ? end_ + sizeof(Size) : end_;
-  if (start + size > capacity_) {
-    capacity_ = std::max(usual_size, 2 * (start + size));
-    auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
-    std::copy_n(bytes_.get(), end_, larger.get());
-    bytes_ = std::move(larger);
-  }
+  if (start + size > capacity_) [[unlikely]]
+    grow(start + size);
   end_ = start;
   return &bytes_[end_];
 }

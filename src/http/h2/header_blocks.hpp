@@ -26,6 +26,7 @@ class HeaderBlocks {
  private:
   using Size = std::uint32_t;
 
+  void grow(std::size_t needed);
   char* make_room(std::size_t size);
 
   // Each block follows its size.

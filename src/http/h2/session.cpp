@@ -64,6 +64,7 @@ auto make_options(std::size_t head_limit) {
 
 thread_local std::vector<Session::Event> Session::events_;
 thread_local std::vector<http::Head> Session::received_heads_;
+thread_local std::vector<std::shared_ptr<Stream>> Session::departed_;
 
 struct Session::Callbacks {
   static Session& of(void* session) { return *static_cast<Session*>(session); }
@@ -154,10 +155,14 @@ void Session::add(std::int32_t id, std::shared_ptr<Stream> stream) {
   streams_.emplace(id, std::move(stream));
 }
 
-void Session::remove(Stream& stream) {
+std::shared_ptr<Stream> Session::remove(Stream& stream) {
   unsent_bodies_ -= stream.unsent();
   stream.session_ = nullptr;
-  streams_.erase(stream.id());
+  const auto found = streams_.find(stream.id());
+  std::shared_ptr<Stream> owner = std::move(found->second);
+  streams_.erase(found);
+  if (step_ != Step::waiting) departed_.push_back(owner);
+  return owner;
 }
 
 void Session::reset(std::int32_t id, std::uint32_t error_code) {
@@ -189,10 +194,10 @@ void Session::on_input() {
 // All frames are read, then all first heads are delivered, and then the rest in its order. As with
 // the loop's stages, that keeps each stage's code in the processor's caches.
 void Session::read_frames(std::string_view input) {
-  is_reading_ = true;
+  step_ = Step::reading;
   const ssize_t result = nghttp2_session_mem_recv(
       get(), reinterpret_cast<const std::uint8_t*>(input.data()), input.size());
-  is_reading_ = false;
+  step_ = Step::delivering;
   if (result < 0) {
     ignores_input_ = true;
     nghttp2_session_terminate_session(get(), result == NGHTTP2_ERR_BAD_CLIENT_MAGIC
@@ -212,7 +217,9 @@ void Session::read_frames(std::string_view input) {
     stream.on_lull();
     stream.refill_window();
   }
+  step_ = Step::waiting;
   events_.clear();
+  departed_.clear();
   received_heads_.clear();
 }
 
@@ -232,8 +239,7 @@ void Session::deliver(const Event& event) {
       stream.input_has_ended_ = true;
       return stream.on_end();
     case Event::Kind::closed:
-      remove(stream);
-      return stream.on_closed(event.detail, {});
+      return remove(stream)->on_closed(event.detail, {});
   }
 }
 
@@ -259,8 +265,8 @@ int Session::on_field(std::int32_t id, std::string_view name, std::string_view v
 
 void Session::on_data(std::int32_t id, std::string_view piece) {
   nghttp2_session_consume_connection(get(), piece.size());
-  if (auto stream = hold(id))
-    events_.push_back({.kind = Event::Kind::data, .piece = piece, .stream = std::move(stream)});
+  if (Stream* const stream = find(id))
+    events_.push_back({.kind = Event::Kind::data, .piece = piece, .stream = stream});
 }
 
 void Session::on_frame(const nghttp2_frame& frame) {
@@ -270,8 +276,8 @@ void Session::on_frame(const nghttp2_frame& frame) {
   if (type == NGHTTP2_GOAWAY) error_code_ = frame.goaway.error_code;
   const bool ends = ends_stream(frame);
   if (type != NGHTTP2_HEADERS && !ends) return;
-  auto stream = hold(frame.hd.stream_id);
-  if (!stream) return;
+  Stream* const stream = find(frame.hd.stream_id);
+  if (stream == nullptr) return;
   if (type == NGHTTP2_HEADERS) {
     const bool is_first = !std::exchange(stream->has_had_fields_, true);
     const bool fits = fields_size_ <= head_limit_;
@@ -282,7 +288,7 @@ void Session::on_frame(const nghttp2_frame& frame) {
     if (fits) received_heads_.push_back(fields_.to_head());
     fields_.clear();
   }
-  if (ends) events_.push_back({.kind = Event::Kind::end, .stream = std::move(stream)});
+  if (ends) events_.push_back({.kind = Event::Kind::end, .stream = stream});
 }
 
 int Session::on_headers_leaving(std::int32_t id) {
@@ -305,11 +311,11 @@ void Session::on_frame_sent(const nghttp2_frame& frame) {
 }
 
 void Session::on_stream_closed(std::int32_t id, std::uint32_t error_code) {
-  auto stream = hold(id);
-  if (!stream) return;
-  Event event{.kind = Event::Kind::closed, .detail = error_code, .stream = std::move(stream)};
+  Stream* const stream = find(id);
+  if (stream == nullptr) return;
   // An answer that came before the close still counts. A request is of no more use.
-  is_reading_&& role_ == Role::client ? events_.push_back(std::move(event)) : deliver(event);
+  if (step_ != Step::reading || role_ == Role::server) return remove(*stream)->on_closed(error_code, {});
+  events_.push_back({.kind = Event::Kind::closed, .detail = error_code, .stream = stream});
 }
 
 void Session::on_output_due() {
@@ -359,11 +365,7 @@ void Session::on_failure(std::string_view cause) {
 
 void Session::end_streams(std::string_view cause) {
   has_ended_ = ignores_input_ = true;
-  while (!streams_.empty()) {
-    const auto stream = streams_.begin()->second;
-    remove(*stream);
-    stream->on_closed(NGHTTP2_CANCEL, cause);
-  }
+  while (!streams_.empty()) remove(*streams_.begin()->second)->on_closed(NGHTTP2_CANCEL, cause);
 }
 
 }  // namespace onceguard::h2

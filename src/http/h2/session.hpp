@@ -29,8 +29,8 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   nghttp2_session* get() const { return session_.get(); }
   void send_soon();
   void add(std::int32_t id, std::shared_ptr<Stream> stream);
-  // The stream gets no more calls.
-  void remove(Stream& stream);
+  // The stream gets no more calls from the session. Returns the session's hold on it.
+  std::shared_ptr<Stream> remove(Stream& stream);
   void reset(std::int32_t id, std::uint32_t error_code);
 
  protected:
@@ -65,6 +65,8 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   friend class Stream;
   struct Callbacks;
 
+  enum class Step { waiting, reading, delivering };
+
   // What nghttp2 has read for a stream.
   struct Event {
     enum class Kind { first_fields, fields, data, end, closed };
@@ -75,7 +77,7 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
     // code.
     std::int64_t detail = 0;
     std::string_view piece;
-    std::shared_ptr<Stream> stream;
+    Stream* stream = nullptr;
   };
 
   void on_input_end() override;
@@ -101,6 +103,8 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   // These last only for one read, so a thread's sessions share them.
   static thread_local std::vector<Event> events_;
   static thread_local std::vector<http::Head> received_heads_;
+  // Streams that have left during the read. Events may still point to them.
+  static thread_local std::vector<std::shared_ptr<Stream>> departed_;
 
   std::unique_ptr<nghttp2_session, decltype(&nghttp2_session_del)> session_;
   Role role_;
@@ -117,7 +121,7 @@ class Session : public std::enable_shared_from_this<Session>, private net::Strea
   std::size_t unsent_bodies_ = 0;
   // The error in a GOAWAY of either end.
   std::uint32_t error_code_ = NGHTTP2_NO_ERROR;
-  bool is_reading_ = false;
+  Step step_ = Step::waiting;
   bool ignores_input_ = false;
   bool has_ended_ = false;
 };

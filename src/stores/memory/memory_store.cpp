@@ -26,13 +26,15 @@ class MemoryStore final : public core::Store {
  public:
   explicit MemoryStore(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  void submit(Command command, Callback callback) override {
+  void submit(Command command, Callback callback) override { callback(answer(command)); }
+
+  Reply answer(const Command& command) {
     const TimePoint now = Clock::now();
     Reply reply = execute(command, now);
     if (reply.failed() && make_room(Item::cost(command.key, command.value), now)) {
       reply = execute(command, now);
     }
-    callback(std::move(reply));
+    return reply;
   }
 
   void scan(core::ScanRequest request, ScanCallback callback) override {
@@ -158,7 +160,7 @@ class Borrowed final : public core::Store {
   explicit Borrowed(MemoryStore& store) : store_(store) {}
 
   void submit(Command command, Callback callback) override {
-    store_.submit(std::move(command), std::move(callback));
+    callback(store_.answer(command));
   }
   void scan(core::ScanRequest request, ScanCallback callback) override {
     store_.scan(std::move(request), std::move(callback));
