@@ -10,7 +10,7 @@ option(ONCEGUARD_WITH_SQLITE "SQLite store and SQL guards" ${PROJECT_IS_TOP_LEVE
 option(ONCEGUARD_WITH_REDIS "Redis store" ${PROJECT_IS_TOP_LEVEL})
 option(ONCEGUARD_WITH_POSTGRES "PostgreSQL store and SQL guards" ${PROJECT_IS_TOP_LEVEL})
 option(ONCEGUARD_WITH_MYSQL "MySQL store and SQL guards" ${PROJECT_IS_TOP_LEVEL})
-option(ONCEGUARD_WITH_MIMALLOC "Give the onceguard program a faster allocator (not with sanitizers)" OFF)
+option(ONCEGUARD_WITH_TCMALLOC "Give the onceguard program a faster allocator (not with sanitizers)" OFF)
 
 include(cmake/layers.cmake)
 

@@ -2,6 +2,10 @@
 
 #include <sys/resource.h>
 
+#ifdef ONCEGUARD_WITH_TCMALLOC
+#include <gperftools/malloc_extension.h>
+#endif
+
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -42,6 +46,14 @@ void allow_many_connections() {
   if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// tcmalloc would keep all that a burst of large bodies has used. It gives back a little at a time,
+// since other threads wait for it meanwhile.
+void give_back_free_memory() {
+#ifdef ONCEGUARD_WITH_TCMALLOC
+  MallocExtension::instance()->ReleaseToSystem(8 << 20);
+#endif
 }
 
 void start_setting(std::string_view name, const Task& start) {
@@ -320,6 +332,7 @@ int serve(const ServeOptions& options) {
   for (int signal = 0; !asks_to_stop(signal);
        signal = signals.next(history::History::refresh_interval).number) {
     signal == SIGHUP ? service.reload() : service.keep_watch();
+    give_back_free_memory();
   }
   service.shut_down(signals);
   return exit_ok;
