@@ -74,7 +74,7 @@ void require_fit_for_http1(const http::Head& head) {
 // Sends the request's body back as it comes.
 class Echo final : public http::RequestHandler {
  public:
-  Echo(http::IncomingStream& client, http::Head head) : client_(&client), head_(std::move(head)) {
+  Echo(http::IncomingStream& client, http::Head&& head) : client_(&client), head_(std::move(head)) {
     client.begin_head(200, {});
     client.end_head(std::nullopt);
   }
@@ -104,7 +104,7 @@ class Echo final : public http::RequestHandler {
 };
 
 struct EchoService final : http::Service {
-  void serve(http::IncomingStream& client, http::Head head) override {
+  void serve(http::IncomingStream& client, http::Head&& head) override {
     require_fit_for_http1(head);
     const auto count = [&head](std::string_view name) {
       return std::ranges::count_if(head.headers, [=](auto one) { return iequals(one.name, name); });
@@ -124,12 +124,12 @@ struct EchoService final : http::Service {
 };
 
 struct Caller final : http::Channel::User {
-  void on_answer_head(http::Head head) override {
+  void on_answer_head(http::Head&& head) override {
     require_fit_for_http1(head);
     require(last_calls == 0 && status < 200 && head.status >= 100, "one final head comes");
     status = head.status;
   }
-  void on_answer_trailers(http::Head trailers) override { require_fit_for_http1(trailers); }
+  void on_answer_trailers(http::Head&& trailers) override { require_fit_for_http1(trailers); }
   void on_answer_body(std::string_view /*piece*/) override {
     require(last_calls == 0 && status >= 200, "a body follows its head");
   }

@@ -19,7 +19,7 @@ http::Answer out_of_memory() {
 class WholeRequest final : public http::RequestHandler,
                            public std::enable_shared_from_this<WholeRequest> {
  public:
-  WholeRequest(http::IncomingStream& client, http::Head head, Budget& budget,
+  WholeRequest(http::IncomingStream& client, http::Head&& head, Budget& budget,
                const Server::Handler& handler)
       : client_(&client),
         head_(std::move(head)),
@@ -114,7 +114,7 @@ bool Respond::client_is_gone() const {
   return request_->client_is_gone();
 }
 
-void Server::serve(http::IncomingStream& connection, http::Head head) {
+void Server::serve(http::IncomingStream& connection, http::Head&& head) {
   std::make_shared<WholeRequest>(connection, std::move(head), budget_, handler_)->start();
 }
 

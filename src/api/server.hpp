@@ -50,7 +50,7 @@ class Server final : private http::Service {
   const h1::Server& connections() const { return connections_; }
 
  private:
-  void serve(http::IncomingStream& connection, http::Head head) override;
+  void serve(http::IncomingStream& connection, http::Head&& head) override;
   http::Answer refusal_for(http::Fault fault, std::string_view flaw,
                            http::Headers headers) override;
 

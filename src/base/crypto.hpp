@@ -25,7 +25,8 @@ class Hasher {
   Hasher();
 
   Hasher& add(std::string_view bytes) {
-    if (bytes.size() > most_held - held_) return add_past_the_buffer(bytes);
+    if (bytes.size() > most_held - held_) [[unlikely]]
+      return add_past_the_buffer(bytes);
     held_ += bytes.copy(buffer_.data() + held_, bytes.size());
     return *this;
   }

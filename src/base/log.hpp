@@ -34,7 +34,8 @@ std::string_view name_of(Level level);
 // `message name=value name="quoted value"`, always on one line.
 std::string as_text(std::string_view message, std::span<const Field> fields);
 
-void write(Level level, std::string_view message, std::initializer_list<Field> fields = {});
+[[gnu::cold]] void write(Level level, std::string_view message,
+                         std::initializer_list<Field> fields = {});
 
 // Writes the line whatever the level. It is for logs that have a setting of their own.
 void write_always(Level level, std::string_view message, std::initializer_list<Field> fields);
@@ -52,7 +53,7 @@ inline void error(std::string_view message, std::initializer_list<Field> fields 
 // Lets a fault that hits every request be logged once a second. Thread-safe.
 class Throttle {
  public:
-  bool allows();
+  [[gnu::cold]] bool allows();
   void warn(std::string_view message, std::initializer_list<Field> fields) {
     if (allows()) log::warn(message, fields);
   }

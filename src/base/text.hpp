@@ -15,11 +15,7 @@ constexpr char to_lower(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c;
 }
 
-inline std::string to_lower(std::string_view text) {
-  std::string lower{text};
-  for (char& c : lower) c = to_lower(c);
-  return lower;
-}
+std::string to_lower(std::string_view text);
 
 // As many bytes of text as a word has, with their ASCII letters in lower case.
 template <class Word>
@@ -35,7 +31,7 @@ Word word_in_lower_case(const char* text) {
 // Calls `visit(Word{}, offset)`, while it returns true, for words that cover `size` bytes. The last
 // word may overlap the one before.
 template <class Visit>
-bool all_words(std::size_t size, const Visit& visit) {
+[[gnu::always_inline]] inline bool all_words(std::size_t size, const Visit& visit) {
   const auto all_of = [&]<class Word>(Word word) {
     for (std::size_t at = 0; at + sizeof word < size; at += sizeof word) {
       if (!visit(word, at)) return false;
@@ -50,7 +46,8 @@ bool all_words(std::size_t size, const Visit& visit) {
 // The texts have the same size.
 [[gnu::noinline]] constexpr bool have_same_letters(std::string_view a, const char* b) {
   if (std::is_constant_evaluated())
-    return std::equal(a.begin(), a.end(), b, [](char x, char y) { return to_lower(x) == to_lower(y); });
+    return std::equal(a.begin(), a.end(), b,
+                      [](char x, char y) { return to_lower(x) == to_lower(y); });
   return all_words(a.size(), [&]<class Word>(Word, std::size_t at) {
     // Most names that match are spelt alike.
     return std::memcmp(&a[at], b + at, sizeof(Word)) == 0 ||
@@ -104,14 +101,7 @@ std::optional<Integer> parse_integer(std::string_view text) {
   return value;
 }
 
-inline void append(std::string& out, std::initializer_list<std::string_view> pieces) {
-  for (const std::string_view piece : pieces) out.append(piece);
-}
-
-inline std::string concat(std::initializer_list<std::string_view> pieces) {
-  std::string out;
-  append(out, pieces);
-  return out;
-}
+void append(std::string& out, std::initializer_list<std::string_view> pieces);
+std::string concat(std::initializer_list<std::string_view> pieces);
 
 }  // namespace onceguard

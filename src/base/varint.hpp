@@ -18,8 +18,7 @@ Output write_varint(Output out, std::uint64_t value) {
   return out;
 }
 
-inline void append_varint(std::string& out, std::uint64_t value) {
-  if (value < 0x80) return out.push_back(static_cast<char>(value));
+[[gnu::noinline]] inline void append_varint(std::string& out, std::uint64_t value) {
   write_varint(std::back_inserter(out), value);
 }
 
@@ -36,7 +35,7 @@ inline std::optional<std::uint64_t> take_varint(std::string_view& bytes) {
 }
 
 // The size as a varint, then the bytes.
-inline void append_sized(std::string& out, std::string_view text) {
+[[gnu::noinline]] inline void append_sized(std::string& out, std::string_view text) {
   append_varint(out, text.size());
   out += text;
 }

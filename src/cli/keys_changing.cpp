@@ -123,7 +123,7 @@ std::vector<Digest> callers_named(const admin::KeyQuery& known_as, KeysSession& 
   const auto add = [&](const policy::Rules& rules, const policy::Route& route, bool is_of_0_1) {
     const std::optional<Digest> caller =
         is_of_0_1 ? identity::release_0_1::caller_with_values(route.caller, known_as.caller)
-                  : identity::caller_with_values(rules, route, known_as.caller).identity.caller;
+                  : identity::caller_with_values(rules, route, known_as.caller).whole;
     if (caller) callers.push_back(*caller);
   };
   for (const policy::Route& route : session.rules().routes) {

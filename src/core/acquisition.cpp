@@ -38,8 +38,9 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
 
   void start() {
     // Most keys are new, so assume that the key is absent and save a read.
-    if (request_.former.empty()) return act_on({}, nullptr);
-    meet_other_ids([this] { obstacle_ ? read() : act_on({}, nullptr); });
+    static const Snapshot absent;
+    if (request_.former.empty()) return judge(absent, nullptr);
+    meet_other_ids([this] { obstacle_ ? read() : judge(absent, nullptr); });
   }
 
  private:
@@ -69,21 +70,21 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
 
   // A record under the claim's own id takes precedence over one under another id.
   void judge(const Snapshot& seen, const ValuePtr& value) {
-    Transition<Verdict> next = transitions::claim(
-        request_.former.empty() ? seen : as_same_work(seen, request_, request_.id), fresh_,
-        request_.on_unknown);
+    Transition<Verdict> next = request_.former.empty()
+                                   ? transitions::claim(seen, fresh_, request_.on_unknown)
+                                   : transitions::claim(as_same_work(seen, request_, request_.id),
+                                                        fresh_, request_.on_unknown);
     if (const Verdict* verdict = std::get_if<Verdict>(&next)) {
       if (!seen.time_left && needs_time_left(*verdict)) return read();
       return stop_at(*verdict, request_.id, seen, value);
     }
     if (const auto obstacle = std::move(obstacle_))
       return stop_at(obstacle->verdict, obstacle->id, obstacle->seen, obstacle->value);
-    grant_.taken_from.reset();
-    if (seen.is_in_doubt()) grant_.taken_from = seen.record;
     Write& write = std::get<Write>(next);
     if (other_ids_ && write.record)
       write.record->attempt = std::max(write.record->attempt, other_ids_->attempt_taken_over() + 1);
-    send_claim(value ? value->bytes() : "", std::move(write));
+    send_claim(value ? value->bytes() : "", std::move(write),
+               seen.is_in_doubt() ? &seen.record : nullptr);
   }
 
   void stop_at(Verdict verdict, const std::string& id, const Snapshot& seen,
@@ -125,8 +126,10 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
            (verdict == Verdict::done && request_.wants_time_left);
   }
 
-  void send_claim(std::string seen, Write&& write) {
-    if (write.record) grant_.record = *write.record;
+  void send_claim(std::string seen, Write&& write, const Record* taken_from) {
+    auto lease = std::make_shared<Lease>(request_.id, write.record ? *write.record : fresh_);
+    if (taken_from != nullptr) lease->grant.taken_from = *taken_from;
+    lease_ = std::move(lease);
     sent_at_ = context_.scheduler.now();
     Command command = swap_command(request_.id, std::move(seen), std::move(write));
     if (std::exchange(command.or_absent, false)) command.kind = Command::Kind::insert;
@@ -155,7 +158,7 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
     }
     const bool may_be_stored =
         is_confirming_ || (is_writing_ && reply.status == Reply::Status::uncertain);
-    if (may_be_stored) withdraw(context_, make_lease());
+    if (may_be_stored) withdraw(context_, take_lease());
     decide({.verdict = Verdict::store_unavailable, .error = reply.error});
   }
 
@@ -168,10 +171,10 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
   // Gives the claim back, because another of its ids was taken or could not be redirected.
   void give_back(const Obstacle& obstacle) {
     if (obstacle.verdict == Verdict::store_unavailable) {
-      settle(context_, make_lease(), Ending::not_started, std::nullopt, nullptr);
+      settle(context_, take_lease(), Ending::not_started, std::nullopt, nullptr);
       return decide({.verdict = obstacle.verdict, .error = obstacle.error});
     }
-    settle(context_, make_lease(), Ending::not_started, std::nullopt,
+    settle(context_, take_lease(), Ending::not_started, std::nullopt,
            [self = shared_from_this()](Written written) {
              // The ending is still being retried, and would undo a new claim by the same owner. So
              // do not claim again.
@@ -182,7 +185,7 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
 
   void on_written() {
     if (!is_confirming_ && context_.scheduler.now() >= sent_at_ + fresh_.lease) return confirm();
-    LeasePtr lease = make_lease();
+    LeasePtr lease = take_lease();
     lease->keyring = std::move(request_.keyring);
     if (request_.keep_lease)
       context_.lease_keeper.add(lease, sent_at_ + renewal_interval(fresh_.lease));
@@ -194,8 +197,10 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
   // reply to a claim. It checks only once, since a pause can always follow the last check.
   void confirm() {
     is_confirming_ = true;
-    const Snapshot own = snapshot_of(grant_.record);
-    send_claim(encode(own.record), std::get<Write>(transitions::renew(own, fresh_.owner)));
+    const Snapshot own = lease_->expected();
+    const std::optional<Record>& taken_from = lease_->grant.taken_from;
+    send_claim(encode(own.record), std::get<Write>(transitions::renew(own, fresh_.owner)),
+               taken_from ? &*taken_from : nullptr);
   }
 
   // Waits for the running work. False if the claim may not wait, or its time is up.
@@ -213,11 +218,10 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
     return true;
   }
 
-  LeasePtr make_lease() {
-    auto lease = std::make_shared<Lease>(request_.id, std::move(grant_));
-    lease->is_local = is_local_;
-    lease->safe_until.store(sent_at_ + fresh_.lease, std::memory_order_relaxed);
-    return lease;
+  LeasePtr take_lease() {
+    lease_->is_local = is_local_;
+    lease_->safe_until.store(sent_at_ + fresh_.lease, std::memory_order_relaxed);
+    return std::move(lease_);
   }
 
   void decide(Decision&& decision) {
@@ -235,8 +239,8 @@ class Acquisition : public std::enable_shared_from_this<Acquisition> {
   ClaimRequest request_;
   DecisionCallback callback_;
   const Record fresh_;
-  // The grant that this claim gets if its last write succeeds.
-  Grant grant_;
+  // What this claim gets if its last write succeeds.
+  LeasePtr lease_;
   TimePoint sent_at_;
   // Set while this has a place in the waiting room.
   std::optional<TimePoint> wait_until_;

@@ -39,11 +39,13 @@ Claim::~Claim() {
   if (lease_) lease_->is_dropped.store(true, std::memory_order_release);
 }
 
-Claim Claim::from_ticket(std::string id, std::string_view ticket, KeyringPtr keyring) {
+Claim Claim::from_ticket(std::string_view id, std::string_view ticket, KeyringPtr keyring) {
   const auto record = record_in(take_until(ticket, ticket_separator));
   const auto taken_from = record_in(ticket);
   if (!record || record->state != State::running || (!ticket.empty() && !taken_from)) return {};
-  auto lease = std::make_shared<Lease>(std::move(id), Grant{*record, taken_from, /*is_remote=*/true});
+  auto lease = std::make_shared<Lease>(id, *record);
+  lease->grant.taken_from = taken_from;
+  lease->grant.is_remote = true;
   lease->keyring = std::move(keyring);
   return Claim{std::move(lease)};
 }

@@ -72,7 +72,8 @@ class Claim {
   ~Claim();
 
   // Rebuilds a claim from its ticket(), in any process. Empty if the text is no ticket.
-  static Claim from_ticket(std::string id, std::string_view ticket, KeyringPtr keyring = nullptr);
+  static Claim from_ticket(std::string_view id, std::string_view ticket,
+                           KeyringPtr keyring = nullptr);
   // Hex text that proves ownership; keep it as private as the owner.
   std::string ticket() const;
 

@@ -20,8 +20,8 @@ constexpr Duration renewal_interval(Duration lease) {
 struct Lease {
   static constexpr std::size_t not_kept = -1;
 
-  Lease(std::string record_id, Grant&& granted)
-      : id(std::move(record_id)), grant(std::move(granted)), sequence(grant.record.sequence) {}
+  Lease(std::string_view record_id, const Record& running)
+      : id(record_id), grant{running}, sequence(running.sequence) {}
 
   std::string id;
   Grant grant;

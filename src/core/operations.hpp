@@ -18,7 +18,7 @@
 // to write, and deals with replies that are lost or late. Use them through Claims.
 namespace onceguard::core {
 
-using DecisionCallback = std::function<void(Decision)>;
+using DecisionCallback = std::function<void(Decision&&)>;
 using WrittenCallback = std::function<void(Written)>;
 
 struct OperationContext {

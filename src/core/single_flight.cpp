@@ -55,6 +55,11 @@ void SingleFlight::land(Flights::value_type& flight, Reply&& reply) {
   Flight& commands = flight.second;
   std::unique_lock lock{mutex_};
   const Callback callback = std::move(commands.callback);
+  if (commands.sharing.empty() && commands.next.empty()) {
+    flights_.erase(flights_.find(flight.first));
+    lock.unlock();
+    return callback(reply, value);
+  }
   std::vector<Queued> told = std::exchange(commands.sharing, {});
   std::vector<Queued> left = std::exchange(commands.next, {});
   // A successful write answers only its sender, and the others try again. A failure answers

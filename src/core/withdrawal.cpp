@@ -16,7 +16,8 @@ std::string withdrawal_key(const Digest& owner) {
 
 void give_back(OperationContext& context, const std::string& id, const Record& running,
                WrittenCallback callback) {
-  auto lease = std::make_shared<Lease>(id, Grant{.record = running, .is_remote = true});
+  auto lease = std::make_shared<Lease>(id, running);
+  lease->grant.is_remote = true;
   // If the claim was a takeover, the record that it replaced is not known here. That work is still
   // in doubt, so the key must stay held.
   const Ending ending = running.attempt > 1 ? Ending::stopped : Ending::not_started;

@@ -22,7 +22,7 @@ constexpr Duration silence_of_a_grpc_stream = std::chrono::seconds{1};
 }  // namespace
 
 void Exchange::serve(Context& context, std::shared_ptr<Generation> generation,
-                     http::IncomingStream& client, http::Head request) {
+                     http::IncomingStream& client, http::Head&& request) {
   const auto place = context.running.insert(
       context.running.end(),
       std::make_shared<Exchange>(context, std::move(generation), client, std::move(request)));
@@ -33,7 +33,7 @@ void Exchange::serve(Context& context, std::shared_ptr<Generation> generation,
 }
 
 Exchange::Exchange(Context& context, std::shared_ptr<Generation> generation,
-                   http::IncomingStream& client, http::Head request)
+                   http::IncomingStream& client, http::Head&& request)
     : context_(context),
       generation_(std::move(generation)),
       deadline_(context.loop, [this] { on_timer(); }),

@@ -35,10 +35,10 @@ class Exchange final : public http::RequestHandler, private guard::GuardedCall::
   };
 
   static void serve(Context& context, std::shared_ptr<Generation> generation,
-                    http::IncomingStream& client, http::Head request);
+                    http::IncomingStream& client, http::Head&& request);
 
   Exchange(Context& context, std::shared_ptr<Generation> generation, http::IncomingStream& client,
-           http::Head request);
+           http::Head&& request);
 
   // Ends the request at once, when a shutdown has run out of time.
   void cut();

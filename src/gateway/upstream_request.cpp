@@ -223,7 +223,7 @@ void UpstreamRequest::on_upstream_drained() {
   handler_->on_upstream_drained();
 }
 
-void UpstreamRequest::on_answer_head(http::Head head) {
+void UpstreamRequest::on_answer_head(http::Head&& head) {
   if (head.status == http::switching_protocols && !passes_upgrade_) {
     return on_upstream_failure("it switched protocols unasked");
   }
@@ -238,7 +238,7 @@ void UpstreamRequest::on_answer_body(std::string_view piece) {
   handler_->on_answer_body(piece);
 }
 
-void UpstreamRequest::on_answer_trailers(http::Head trailers) {
+void UpstreamRequest::on_answer_trailers(http::Head&& trailers) {
   trailers_ = std::make_unique<http::Head>(std::move(trailers));
   if (sighting_) sighting_->on_answer_trailers(trailers_->headers);
 }

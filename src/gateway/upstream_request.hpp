@@ -85,11 +85,11 @@ class UpstreamRequest final : public http::UpstreamStream, private http::Channel
   void write(http::ChannelPtr channel, bool checks_open = false);
   void give_back();
 
-  void on_answer_head(http::Head head) override;
+  void on_answer_head(http::Head&& head) override;
   void on_answer_body(std::string_view piece) override;
   void flush_answer() override { handler_->flush_answer(); }
   void on_upstream_drained() override;
-  void on_answer_trailers(http::Head trailers) override;
+  void on_answer_trailers(http::Head&& trailers) override;
   void on_answer_end() override;
   void on_upstream_failure(std::string_view cause) override;
   void on_stale() override;

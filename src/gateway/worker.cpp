@@ -99,7 +99,7 @@ bool Worker::is_idle() const {
          exchanges_.running.empty() && claims_.idle();
 }
 
-void Worker::serve(http::IncomingStream& client, http::Head head) {
+void Worker::serve(http::IncomingStream& client, http::Head&& head) {
   Exchange::serve(exchanges_, generation_, client, std::move(head));
 }
 

@@ -64,7 +64,7 @@ class Worker final : private http::Service {
  private:
   void admit(net::Descriptor socket, Listener from, std::string source);
   void serve_claims(const http::RequestView& request, const api::Respond& respond);
-  void serve(http::IncomingStream& client, http::Head head) override;
+  void serve(http::IncomingStream& client, http::Head&& head) override;
   http::Answer refusal_for(http::Fault fault, std::string_view flaw,
                            http::Headers headers) override;
   void on_refused(std::string_view peer_address, const http::Answer& refusal) override;

@@ -62,7 +62,8 @@ struct [[nodiscard]] Step {
       });
     };
   }
-  Result await_resume() const {
+  // It is valid until the coroutine suspends again.
+  std::add_rvalue_reference_t<Result> await_resume() const {
     if constexpr (!std::is_void_v<Result>) return std::move(*result);
   }
 

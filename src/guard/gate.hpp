@@ -63,7 +63,7 @@ struct Admission {
 // must outlive them.
 class Gate {
  public:
-  using AdmissionCallback = std::function<void(Admission)>;
+  using AdmissionCallback = std::function<void(Admission&&)>;
 
   // Without a fetcher, key sets at URLs and the auth service count as unavailable.
   Gate(std::shared_ptr<const policy::Rules> rules, core::Claims& claims, Observer& observer,

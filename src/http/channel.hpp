@@ -23,11 +23,11 @@ class Channel {
   class User {
    public:
     // Also called for each 1xx. After a 101, the body is the raw bytes until the channel ends.
-    virtual void on_answer_head(Head head) = 0;
+    virtual void on_answer_head(Head&& head) = 0;
     virtual void on_answer_body(std::string_view piece) = 0;
     virtual void flush_answer() {}
     virtual void on_upstream_drained() {}
-    virtual void on_answer_trailers(Head /*trailers*/) {}
+    virtual void on_answer_trailers(Head&& /*trailers*/) {}
     // Each of these four is the last call.
     virtual void on_answer_end() = 0;
     virtual void on_upstream_failure(std::string_view cause) = 0;

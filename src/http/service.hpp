@@ -83,7 +83,7 @@ enum class Fault {
 class Service {
  public:
   // Must attach a handler to the stream.
-  virtual void serve(IncomingStream& client, Head head) = 0;
+  virtual void serve(IncomingStream& client, Head&& head) = 0;
   // `flaw` says what is malformed. `headers` are empty unless the request's head has been read.
   virtual Answer refusal_for(Fault fault, std::string_view flaw, Headers headers) = 0;
   // Reports the refusal of a request that never had a handler.

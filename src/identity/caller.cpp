@@ -107,7 +107,7 @@ class CallerHasher {
       if (stays_beside_random_key(*named.source)) add_named(hasher, named);
     }
     is_shared_ = true;
-    return {hash_whole().identity, hasher.finish()};
+    return {hash_whole().whole, hasher.finish()};
   }
 
  private:
@@ -122,9 +122,8 @@ class CallerHasher {
       is_shared_ = true;
     } else if (evidence_.is_automatic) {
       caller.context = add_automatic(principal);
-      caller.identity.anonymous = !evidence_.has_secret();
     }
-    caller.in_id = caller.identity.caller = principal.finish();
+    caller.in_id = caller.whole = principal.finish();
     return caller;
   }
 
@@ -220,33 +219,38 @@ void prove_sender(ParsedRequest& parsed, const Evidence& evidence, const Key& ke
 
 }  // namespace
 
-Caller identify_caller(ParsedRequest& parsed, const Key& key, std::vector<Component>* components) {
+Caller identify_caller(ParsedRequest& parsed, const Key& key, Identity& identity,
+                       std::vector<Component>* components) {
   const policy::Route& route = parsed.route();
   const policy::CallerRule& rule = route.caller;
+  const auto stop_at = [&identity](Identity&& obstacle) {
+    identity = std::move(obstacle);
+    return Caller{};
+  };
   Evidence evidence;
-  if (auto obstacle = read_named(rule, parsed, evidence)) return {std::move(*obstacle)};
+  if (auto obstacle = read_named(rule, parsed, evidence)) [[unlikely]]
+    return stop_at(std::move(*obstacle));
   if (stays_a_guest(parsed)) {
     for (Named& named : evidence.named) named.values.clear();
     evidence.is_automatic = true;
   }
   if (evidence.is_automatic || route.replays())
     evidence.presented = presented_by(parsed.request().headers, route);
-  bool lacks_guest_cookie = false;
   if (evidence.is_automatic) {
     evidence.subject = subject_in(parsed.token().text);
     if (rule.is_required && evidence.presented.empty() && !evidence.subject)
-      return {unauthenticated(nullptr)};
+      return stop_at(unauthenticated(nullptr));
     if (route.mode == policy::Mode::form && !evidence.subject)
-      lacks_guest_cookie = admit_guest(parsed, evidence);
+      identity.lacks_guest_cookie = admit_guest(parsed, evidence);
     read_origin(parsed, evidence);
   }
 
   CallerHasher hasher{evidence, /*by_subject=*/true, components};
   const bool is_anyone = rule.kind == policy::CallerRule::Kind::none;
-  Caller caller = is_anyone ? Caller{} : hasher.hash(key.is_random);
-  Identity& identity = caller.identity;
-  identity.lacks_guest_cookie = lacks_guest_cookie;
-  const bool id_has_all = caller.in_id == identity.caller;
+  const Caller caller = is_anyone ? Caller{} : hasher.hash(key.is_random);
+  identity.caller = caller.whole;
+  identity.anonymous = !is_anyone && evidence.is_anonymous();
+  const bool id_has_all = caller.in_id == caller.whole;
   identity.proof.is_vouched = is_anyone || (id_has_all && is_vouched(rule, parsed, evidence));
   identity.proof.id_is_secret =
       !hasher.is_shared() && (std::ranges::any_of(evidence.named, &Named::is_secret) ||
@@ -263,7 +267,8 @@ Identity identify_counted(const policy::CallerRule& rule, ParsedRequest& parsed)
     evidence.presented = presented_by(parsed.request().headers, parsed.route());
     read_origin(parsed, evidence);
   }
-  return CallerHasher{evidence, /*by_subject=*/false, nullptr}.hash(false).identity;
+  return {.caller = CallerHasher{evidence, /*by_subject=*/false, nullptr}.hash(false).whole,
+          .anonymous = evidence.is_anonymous()};
 }
 
 Caller caller_with_values(const policy::Rules& rules, const policy::Route& route,
@@ -289,11 +294,11 @@ Caller caller_with_values(const policy::Rules& rules, const policy::Route& route
   if (rules.jwt && !values.empty()) evidence.subject = subject_in(values.front());
 
   Caller caller = CallerHasher{evidence, /*by_subject=*/true, nullptr}.hash(key_is_random);
-  const bool id_has_all = caller.in_id == caller.identity.caller;
+  const bool id_has_all = caller.in_id == caller.whole;
   if (id_has_all && evidence.is_automatic && !evidence.subject) caller.context.emplace();
   const auto is_in_id = [](const Named& named) { return stays_beside_random_key(*named.source); };
   if (!is_given && (id_has_all || std::ranges::any_of(evidence.named, is_in_id)))
-    caller.identity = unauthenticated(nullptr);
+    caller.whole.reset();
   return caller;
 }
 

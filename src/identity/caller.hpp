@@ -14,15 +14,16 @@
 namespace onceguard::identity {
 
 struct Caller {
-  // An obstacle, or the parts of the identity that do not depend on the key and the content.
-  Identity identity;
+  // Identity::caller.
+  std::optional<Digest> whole;
   // The caller's part of the record id. With a random key, it leaves the credentials out.
   std::optional<Digest> in_id;
   // A hash of the host and of the credentials other than the main one. See KeySpace::narrow.
   std::optional<Digest> context;
 };
 
-Caller identify_caller(ParsedRequest& parsed, const Key& key,
+// Also gives `identity` an obstacle, or the parts that do not depend on the key and the content.
+Caller identify_caller(ParsedRequest& parsed, const Key& key, Identity& identity,
                        std::vector<Component>* components = nullptr);
 
 // Gives an obstacle, or the `caller` of a rate limit. Unchecked claims count for nothing here, or a
@@ -30,7 +31,7 @@ Caller identify_caller(ParsedRequest& parsed, const Key& key,
 Identity identify_counted(const policy::CallerRule& rule, ParsedRequest& parsed);
 
 // The caller whose sources have these values, as whereabouts_of() takes them. It has a `context` if
-// a request may have had one, and an obstacle if a value is lacking.
+// a request may have had one, and no `whole` if a value is lacking.
 Caller caller_with_values(const policy::Rules& rules, const policy::Route& route,
                           std::span<const std::string> values, bool key_is_random = false);
 

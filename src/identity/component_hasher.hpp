@@ -25,20 +25,24 @@ class ComponentHasher {
   }
 
   // The length as a varint, then the bytes.
-  ComponentHasher& add_field(std::string_view bytes) {
+  [[gnu::noinline]] ComponentHasher& add_field(std::string_view bytes) {
     std::array<char, longest_varint> length;
     return add({length.data(), write_varint(length.data(), bytes.size())}).add(bytes);
   }
 
   void list(std::initializer_list<std::string_view> label, std::string_view value) const {
-    if (!lists()) return;
-    const Digest digest = Hasher{}.add(value).finish();
-    list_->push_back({role_, concat(label), to_hex(bytes_of(digest).substr(0, 4))});
+    if (lists()) add_to_list(label, value);
   }
 
   Digest finish() { return hasher_.finish(); }
 
  private:
+  [[gnu::cold]] void add_to_list(std::initializer_list<std::string_view> label,
+                                 std::string_view value) const {
+    const Digest digest = Hasher{}.add(value).finish();
+    list_->push_back({role_, concat(label), to_hex(bytes_of(digest).substr(0, 4))});
+  }
+
   Hasher hasher_;
   Component::Role role_;
   std::vector<Component>* list_;

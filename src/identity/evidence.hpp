@@ -40,6 +40,7 @@ struct Evidence {
   std::string_view user_agent;
 
   bool has_secret() const { return std::ranges::any_of(presented, &Presented::is_secret); }
+  bool is_anonymous() const { return is_automatic && !subject && !has_secret(); }
 };
 
 // Fills in the rule's sources, or says why the request has no caller.

@@ -41,7 +41,8 @@ void add_path(ComponentHasher& hasher, ParsedRequest& parsed) {
   }
   std::string_view path = parsed.path();
   std::string respelled;
-  if ((!left_out.empty() || route.path.ignores_case()) && route.path.matches(path)) {
+  const bool may_differ_in_case = route.path.ignores_case() && path != route.path.text();
+  if ((!left_out.empty() || may_differ_in_case) && route.path.matches(path)) {
     respelled = route.path.respell(path, left_out);
     path = respelled;
   }

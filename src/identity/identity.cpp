@@ -40,24 +40,23 @@ Digest hash_verbatim(const http::RequestView& request) {
   return Hasher{}.add_field(request.method).add_field(request.target).add(request.body).finish();
 }
 
-}  // namespace
-
-Identity identify(const policy::Rules& rules, const policy::Route& route,
-                  const http::RequestView& request, std::vector<Component>* components,
-                  const Credentials* credentials) {
-  ParsedRequest parsed{rules, route, request, credentials};
+void fill_in(Identity& identity, ParsedRequest& parsed, std::vector<Component>* components) {
+  const policy::Route& route = parsed.route();
+  const auto stop_at = [&identity](Identity& obstacle) { identity = std::move(obstacle); };
   Key key;
   const bool is_tool_call = route.mode == policy::Mode::mcp;
   if (auto flaw = is_tool_call ? obstacle_to_tool_call(parsed) : obstacle_to_grpc_call(parsed))
-    return std::move(*flaw);
+      [[unlikely]]
+    return stop_at(*flaw);
   auto obstacle = read_key(parsed, key, components);
-  if (obstacle && !route.caller.is_strict()) return std::move(*obstacle);
-  Caller caller = identify_caller(parsed, key, components);
-  Identity identity = std::move(caller.identity);
-  if (identity.obstacle) return identity;
-  if (obstacle) return std::move(*obstacle);
+  if (obstacle && !route.caller.is_strict()) [[unlikely]]
+    return stop_at(*obstacle);
+  const Caller caller = identify_caller(parsed, key, identity, components);
+  if (identity.obstacle) return;
+  if (obstacle) [[unlikely]]
+    return stop_at(*obstacle);
   add_content(parsed, key, identity, components);
-  if (identity.obstacle) return identity;
+  if (identity.obstacle) return;
 
   identity.is_keyless_call = is_tool_call && key.is_content;
   identity.record_id = route.key_space.record_id(bytes_or_none(caller.in_id), key.bytes);
@@ -68,12 +67,22 @@ Identity identify(const policy::Rules& rules, const policy::Route& route,
     core::KeySpace::narrow(identity.record_id, *caller.context);
   }
   if (route.replays() && (!route.heeds_content() || !route.ignore.empty()))
-    identity.verbatim = hash_verbatim(request);
+    identity.verbatim = hash_verbatim(parsed.request());
   for (const policy::Label& label : route.labels) {
     const formats::Lookup found = parsed.find(label.source);
     if (found.state == formats::Lookup::State::present)
       identity.labels.emplace_back(label.name, core::stored_part(found.text));
   }
+}
+
+}  // namespace
+
+Identity identify(const policy::Rules& rules, const policy::Route& route,
+                  const http::RequestView& request, std::vector<Component>* components,
+                  const Credentials* credentials) {
+  ParsedRequest parsed{rules, route, request, credentials};
+  Identity identity;
+  fill_in(identity, parsed, components);
   return identity;
 }
 
@@ -83,7 +92,7 @@ Whereabouts whereabouts_of(const policy::Rules& rules, const policy::Route& rout
   const Key key = key_with_values(route, key_values);
   if (!key.is_random || !caller_values.empty()) check_caller_values(route, caller_values);
   const Caller caller = caller_with_values(rules, route, caller_values, key.is_random);
-  if (caller.identity.obstacle) check_caller_values(route, caller_values);
+  if (!caller.whole) check_caller_values(route, caller_values);
   return {route.key_space.record_id(bytes_or_none(caller.in_id), key.bytes),
           caller.context && route.mode != policy::Mode::token};
 }
@@ -113,7 +122,9 @@ Identity identify_counter(const policy::Rules& rules, const policy::Route& route
 Identity identify_token_holder(const policy::Rules& rules, const policy::Route& route,
                                const http::RequestView& request, const Credentials* credentials) {
   ParsedRequest parsed{rules, route, request, credentials};
-  return identify_caller(parsed, Key{}).identity;
+  Identity holder;
+  identify_caller(parsed, Key{}, holder);
+  return holder;
 }
 
 }  // namespace onceguard::identity

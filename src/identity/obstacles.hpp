@@ -11,16 +11,17 @@
 namespace onceguard::identity {
 
 // `source` is null if any credential would have done.
-Identity unauthenticated(const formats::Source* source);
-Identity unreadable(const formats::Source& source, formats::Lookup::State state,
-                    const ParsedRequest& parsed);
-Identity past_a_limit(formats::Lookup::State state, const ParsedRequest& parsed);
-Identity keyless(const policy::Route& route, std::span<const formats::Source> missing);
-Identity blocked(policy::Outcome outcome, std::string reason);
+[[gnu::cold]] Identity unauthenticated(const formats::Source* source);
+[[gnu::cold]] Identity unreadable(const formats::Source& source, formats::Lookup::State state,
+                                  const ParsedRequest& parsed);
+[[gnu::cold]] Identity past_a_limit(formats::Lookup::State state, const ParsedRequest& parsed);
+[[gnu::cold]] Identity keyless(const policy::Route& route,
+                               std::span<const formats::Source> missing);
+[[gnu::cold]] Identity blocked(policy::Outcome outcome, std::string reason);
 
 // For a gRPC call whose message is cut short or cannot be inflated. Empty for any other request.
 std::optional<Identity> obstacle_to_grpc_call(ParsedRequest& parsed);
-Identity unreadable_grpc_message(const ParsedRequest& parsed);
+[[gnu::cold]] Identity unreadable_grpc_message(const ParsedRequest& parsed);
 
 std::string listed(std::span<const formats::Source> sources, std::string_view separator);
 

@@ -51,7 +51,8 @@ bool may_have_ending(std::string_view name) {
   static constexpr auto place_of = [](std::uint32_t tail) { return tail * 2654435761U >> 22; };
   static constexpr auto tails = [] {
     std::array<bool, 1024> table{};
-    for (const std::string_view ending : credential_endings) table[place_of(tail_of(ending))] = true;
+    for (const std::string_view ending : credential_endings)
+      table[place_of(tail_of(ending))] = true;
     for (const std::string_view ending : name_endings) table[place_of(tail_of(ending))] = true;
     return table;
   }();

@@ -49,7 +49,7 @@ class RouteIndex {
     bool operator()(std::string_view a, std::string_view b) const {
       if (a.size() != b.size()) return a.size() < b.size();
       return !iequals(a, b) && std::ranges::lexicographical_compare(
-          a, b, [](char x, char y) { return to_lower(x) < to_lower(y); });
+                                   a, b, [](char x, char y) { return to_lower(x) < to_lower(y); });
     }
   };
 

@@ -47,7 +47,7 @@ class Sender::Volley {
   struct Call final : http::Channel::User {
     explicit Call(Volley& own) : volley(own) {}
 
-    void on_answer_head(http::Head head) override {
+    void on_answer_head(http::Head&& head) override {
       reply.answer = {head.status};
       for (const auto& [name, value] : head.headers) reply.answer.headers.emplace_back(name, value);
     }

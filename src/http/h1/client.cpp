@@ -49,7 +49,7 @@ class Client::Call final : private http::Channel::User {
     connection_->end_head(sending, request_.body);
   }
 
-  void on_answer_head(http::Head head) override {
+  void on_answer_head(http::Head&& head) override {
     may_send_again_ = false;
     answer_ = {head.status};
     for (const http::Header& header : head.headers)

@@ -33,7 +33,7 @@ void ServedStream::on_fields(http::Head* head, bool ends) {
   begin_request(std::move(*head));
 }
 
-void ServedStream::begin_request(http::Head head) {
+void ServedStream::begin_request(http::Head&& head) {
   is_to_head_ = head.method == "HEAD";
   if (const auto fault = connection_.turned_away()) return refuse(*fault, {}, head.headers);
   const std::string_view flaw = h1::normalise_request(head);

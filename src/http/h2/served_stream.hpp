@@ -58,7 +58,7 @@ class ServedStream final : public Stream, public http::IncomingStream {
   void on_drained() override;
   void on_closed(std::uint32_t error_code, std::string_view cause) override;
 
-  void begin_request(http::Head head);
+  void begin_request(http::Head&& head);
   // Answers with a refusal or, if an answer has begun, cuts that short.
   void refuse(http::Fault fault, std::string_view flaw = {}, http::Headers headers = {});
   bool may_be_silent() const;

@@ -314,7 +314,8 @@ void Session::on_stream_closed(std::int32_t id, std::uint32_t error_code) {
   Stream* const stream = find(id);
   if (stream == nullptr) return;
   // An answer that came before the close still counts. A request is of no more use.
-  if (step_ != Step::reading || role_ == Role::server) return remove(*stream)->on_closed(error_code, {});
+  if (step_ != Step::reading || role_ == Role::server)
+    return remove(*stream)->on_closed(error_code, {});
   events_.push_back({.kind = Event::Kind::closed, .detail = error_code, .stream = stream});
 }
 

@@ -159,9 +159,7 @@ class Borrowed final : public core::Store {
  public:
   explicit Borrowed(MemoryStore& store) : store_(store) {}
 
-  void submit(Command command, Callback callback) override {
-    callback(store_.answer(command));
-  }
+  void submit(Command command, Callback callback) override { callback(store_.answer(command)); }
   void scan(core::ScanRequest request, ScanCallback callback) override {
     store_.scan(std::move(request), std::move(callback));
   }
