@@ -82,7 +82,7 @@ def test_a_token_or_the_content_still_guards_a_body_that_cannot_be_read(rig):
 @pytest.mark.release_only
 def test_xml_that_outgrows_the_memory_is_refused(rig):
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (300 << 20,) * 2)
+        resource.setrlimit(resource.RLIMIT_AS, (170 << 20,) * 2)
     upstream = rig.upstream()
     gateway = rig.gateway(upstream, {"threads": 1}, spawn_options={"preexec_fn": cap},
                           key="xml:/e/id")
