@@ -14,22 +14,23 @@ from waiting import free_port
 
 HAPROXY = "HAProxy, unguarded"
 STREAMS = 100
-ROUTES = [{"match": "POST /orders", "mode": "replay", "key": "query:n"},
+ROUTES = [{"match": "POST /notes", "mode": "debounce", "on_duplicate": "replay"},
+          {"match": "POST /orders", "mode": "replay", "key": "query:n"},
           {"match": "POST /shop.Orders/Create", "mode": "replay"}]
 # Sends that many new requests to a port.
 Load = Callable[[int, int], None]
 
 
-def posts(counter: Counter) -> Load:
+def posts(counter: Counter, path: str, body: str, content_type: str) -> Load:
     def send(port: int, count: int) -> None:
-        prefix = f"http://127.0.0.1:{port}/orders?n={secrets.token_hex(8)}"
+        prefix = f"http://127.0.0.1:{port}{path}?n={secrets.token_hex(8)}"
         with servers.scratch_folder() as folder:
             (folder / "uris").write_text("".join(f"{prefix}{n:09}\n" for n in range(count)))
-            (folder / "body").write_text(order_of(100, "A-1"))
+            (folder / "body").write_text(body)
             output = subprocess.check_output(
                 ["h2load", f"-n{count}", "-c1", f"-m{STREAMS}", "-d", str(folder / "body"),
                  "-i", str(folder / "uris"), "-H", f"authorization: Bearer {'t' * 36}",
-                 "-H", "content-type: application/json"], text=True)
+                 "-H", f"content-type: {content_type}"], text=True)
         if f"{count} 2xx" not in output or counter.take() != count:
             raise SystemExit(f"some requests did not run exactly once:\n{output}")
     return send
@@ -60,12 +61,15 @@ def report(stores: list[str], rounds: int) -> None:
     count_port, grpc_port = free_port(), free_port()
     with servers.nginx("upstream_http2.conf", SHARED_CORE, count_port=count_port) as nginx:
         counter = Counter(Server(nginx.process, count_port))
-        plain = race(nginx, posts(counter), 40_000, stores, rounds)
+        loads = {"text": posts(counter, "/notes", "x" * 100, "text/plain"),
+                 "JSON": posts(counter, "/orders", order_of(100, "A-1"), "application/json")}
+        results = {name: race(nginx, load, 40_000, stores, rounds) for name, load in loads.items()}
     with servers.running([sys.executable, str(HERE / "grpc_calls.py"), str(grpc_port)], grpc_port,
                          SHARED_CORE) as service:
-        rpc = race(service, lambda port, count: grpc_calls.call(port, count, STREAMS), 3000,
-                   stores, rounds)
-    print("| | JSON: CPU µs | × HAProxy | gRPC: CPU µs | × HAProxy |\n|---|--:|--:|--:|--:|")
-    for name in plain:
-        cells = (f"{cpu[name]:.1f} | {cpu[HAPROXY] / cpu[name]:.2f}" for cpu in (plain, rpc))
+        results["gRPC"] = race(service, lambda port, count: grpc_calls.call(port, count, STREAMS),
+                               3000, stores, rounds)
+    print("| |", *(f"{load}: CPU µs | × HAProxy |" for load in results))
+    print("|---|" + "--:|--:|" * len(results))
+    for name in results["gRPC"]:
+        cells = (f"{cpu[name]:.1f} | {cpu[HAPROXY] / cpu[name]:.2f}" for cpu in results.values())
         print(f"| {name} | {' | '.join(cells)} |")
