@@ -33,6 +33,7 @@ configure() {
   PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig \
     "$prefix/bin/cmake" --log-level=WARNING -Wno-author -S . -B "$build" -G Ninja \
     -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_BUILD_RPATH="$prefix/lib" \
+    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$prefix/lib:$prefix/lib/mariadb" \
     -DCMAKE_CXX_COMPILER="$prefix/bin/x86_64-conda-linux-gnu-g++" \
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_SCAN_FOR_MODULES=OFF \
     -DONCEGUARD_BUILD_TESTS=ON -DONCEGUARD_WITH_TCMALLOC=ON
